@@ -1,0 +1,1 @@
+"""surefit timed beside its peers. Run `make bench`, or `make bench ROWS="K1 K2"`."""

@@ -1,0 +1,54 @@
+"""Run rows, print the results and write them into `docs/performance.md`."""
+
+import argparse
+import os
+import sys
+
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they hold BLAS to older instructions
+    os.environ.pop(variable, None)
+
+from benchmarks import page  # noqa: E402
+from benchmarks.contender import Timing, measure  # noqa: E402
+from benchmarks.row import OURS, Row, all_rows  # noqa: E402
+
+
+def run_row(row: Row, only: list[str] | None) -> bool:
+    """Whether surefit ran."""
+    print(f"{row.name}: {row.job}", flush=True)
+    timings: dict[str, Timing | str] = {}
+    for name in row.contenders:
+        if only is None or name in only:
+            timing = timings[name] = measure(row.name, name)
+            reason = (
+                ""
+                if isinstance(timing, Timing)
+                else f": {timing if name == OURS else timing.splitlines()[-1]}"
+            )
+            print(f"  {page.describe(row, name, timing)}{reason}", flush=True)
+    peers = {name: timing for name, timing in timings.items() if isinstance(timing, Timing)}
+    if (ours := peers.pop(OURS, None)) is None:
+        return OURS not in timings
+    ratio, answer = page.verdict(row, ours, peers)
+    print(f"  {ratio}, target {row.target}; equal answer? {answer}".replace("**", ""), flush=True)
+    if only is None:
+        warm, cold = (measure(row.name, OURS, once=True, cached=cached) for cached in (True, False))
+        if isinstance(warm, str) or isinstance(cold, str):
+            raise RuntimeError(f"a first call failed: {warm}, {cold}")
+        page.record(row, timings, [warm.best, cold.best])
+    return True
+
+
+def main() -> int:
+    rows = all_rows()
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"default: all of {' '.join(rows)}")
+    parser.add_argument("--only", nargs="+", metavar="CONTENDER", help="time just these, and write nothing")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(rows):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    ran = [run_row(rows[name], arguments.only) for name in arguments.rows or rows]
+    return 0 if all(ran) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

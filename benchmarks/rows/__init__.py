@@ -1,0 +1,1 @@
+"""The rows, a module for each area. Peers are imported only inside their own contenders."""

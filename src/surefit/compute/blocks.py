@@ -1,0 +1,105 @@
+"""Row blocks: "this function on every block of rows, reduced in a fixed order".
+
+The blocks depend on the size of the job alone, never on the number of threads, so sums come out the
+same to the last bit however they are shared out.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from surefit.compute.arrays import Matrix, kernel_rows, slice_rows, values_per_row
+from surefit.compute.threads import spread
+
+Result = TypeVar("Result")
+
+_HAND_OVER_NS = 100e3  # what it costs to give a block to a thread, with room to spare
+_LONGEST_BLOCK_NS = 50e6  # Ctrl-C waits for a running kernel
+_ALIGNMENT = 64  # whole tiles, and no cache line of an output shared between threads
+
+
+def spans(n_rows: int, ns_per_row: float, least_rows: int = _ALIGNMENT) -> list[slice]:
+    """Cut `range(n_rows)` into blocks, given a rough time for one row on one core, in nanoseconds.
+
+    More blocks balance better and cost more to hand over; the square root weighs one against the other.
+    """
+    total = n_rows * ns_per_row
+    count = max(math.sqrt(total / _HAND_OVER_NS), total / _LONGEST_BLOCK_NS, 1)
+    size = math.ceil(n_rows / 2 ** round(math.log2(count)))
+    if least_rows >= _ALIGNMENT:
+        size += -size % _ALIGNMENT
+    size = max(size, least_rows, 1)
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+class RowBlocks:
+    """The rows of a table, with arrays that hold an entry for each row (targets, weights, outputs).
+
+    A block function is called as `function(rows, *companions, *shared)`, with `rows` a read-only array
+    or `SparseRows`. A companion may be None.
+
+    >>> import numpy as np
+    >>> blocks = RowBlocks(np.ones((1000, 2)), np.full(1000, 0.5))
+    >>> blocks.sum(lambda rows, weights, factor: factor * weights @ rows, 3.0, ns_per_row=1e4)
+    array([1500., 1500.])
+    """
+
+    def __init__(self, X: Matrix, *companions: NDArray[Any] | None) -> None:
+        self.rows = kernel_rows(X)
+        self.companions = companions
+        self.n_rows, self.n_columns = self.rows.shape
+        self.values_per_row = values_per_row(self.rows)
+        self._cuts: dict[tuple[float, int], list[tuple[Any, ...]]] = {}
+
+    def map(
+        self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
+    ) -> list[Result]:
+        """Each block's result, in the order of the rows."""
+        return spread(lambda block: function(*block, *shared), self._cut(ns_per_row, least_rows))
+
+    def sum(
+        self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
+    ) -> Result:
+        """The blocks' results (numbers, fresh arrays, or tuples of them) added in the order of the rows.
+
+        Each is added as soon as its turn comes, so only a few are held at once.
+        """
+        blocks = self._cut(ns_per_row, least_rows)
+        if len(blocks) == 1:
+            return self.map(function, *shared, ns_per_row=ns_per_row, least_rows=least_rows)[0]
+        total: Any = None
+        turn = 0
+        waiting: dict[int, Result] = {}
+        lock = threading.Lock()
+
+        def contribute(index: int) -> None:
+            nonlocal total, turn
+            part = function(*blocks[index], *shared)
+            with lock:
+                waiting[index] = part
+                while turn in waiting:
+                    total = _add(total, waiting.pop(turn)) if turn else waiting.pop(turn)
+                    turn += 1
+
+        spread(contribute, range(len(blocks)))
+        return total  # type: ignore[no-any-return]
+
+    def _cut(self, ns_per_row: float, least_rows: int) -> list[tuple[Any, ...]]:
+        key = ns_per_row, least_rows
+        if key not in self._cuts:
+            self._cuts[key] = [
+                (slice_rows(self.rows, span), *(None if c is None else c[span] for c in self.companions))
+                for span in spans(self.n_rows, ns_per_row, least_rows)
+            ]
+        return self._cuts[key]
+
+
+def _add(total: Any, part: Any) -> Any:
+    if isinstance(total, tuple):
+        sums = map(_add, total, part)
+        return total._make(sums) if hasattr(total, "_make") else tuple(sums)
+    total += part
+    return total

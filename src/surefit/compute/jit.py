@@ -1,0 +1,72 @@
+"""The three ways in which Python becomes machine code here: `@kernel`, `@inline` and `@by_layout`.
+
+Compiled code releases the GIL, divides by zero as NumPy does, and has no bounds checks. It cannot
+allocate or return an array unless it asks to, which spares it all reference counting.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba import extending, types
+
+from surefit.compute.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+
+
+def _fastmath(reorder: bool) -> set[str]:
+    # Never the full set: it lets LLVM assume that there are no NaNs or infinities.
+    return {"reassoc", "contract"} if reorder else set()
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, reorder: bool = False, allocates: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = False) -> Any:
+    """Compile a function for Python to call, on first use, and keep the result on disk.
+
+    `reorder` lets sums be regrouped, so that plain loops vectorise. `allocates` allows `np.empty`,
+    `np.dot` and returning arrays.
+    """
+    if function is None:
+        return functools.partial(kernel, reorder=reorder, allocates=allocates)
+    dispatcher = numba.njit(fastmath=_fastmath(reorder), _nrt=allocates, **_OPTIONS)(function)
+    if os.path.isfile(function.__code__.co_filename):
+        dispatcher._cache = KernelCache(function)
+    return dispatcher
+
+
+@overload
+def inline(function: Function, /) -> Function: ...
+@overload
+def inline(*, reorder: bool = False) -> Callable[[Function], Function]: ...
+def inline(function: Any = None, /, *, reorder: bool = False) -> Any:
+    """Mark a step that is compiled into the kernels that use it. Python must not call it."""
+    if function is None:
+        return functools.partial(inline, reorder=reorder)
+    return numba.njit(fastmath=_fastmath(reorder), **INLINE_OPTIONS)(function)
+
+
+def by_layout(dense: Function, sparse: Callable[..., Any], *, reorder: bool = False) -> Function:
+    """One inline step from two plain functions, for a first argument that is an array or `SparseRows`.
+
+    The two must name their parameters alike.
+    """
+
+    def step(*arguments: Any) -> Any:
+        raise TypeError(f"{dense.__name__} can only be called from a kernel")
+
+    @functools.wraps(dense)
+    def choose(rows: Any, *others: Any) -> Any:
+        return dense if isinstance(rows, types.Array) else sparse
+
+    options = {**INLINE_OPTIONS, "fastmath": _fastmath(reorder)}
+    extending.overload(step, jit_options=options, strict=False)(choose)
+    return cast(Function, step)
