@@ -4,9 +4,9 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import joblib
@@ -25,7 +25,8 @@ class _Process:
     """What belongs to one process: a forked child has none of its parent's threads, and starts again."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(_MOST_THREADS, "surefit")  # threads start on demand
+        self.offers: SimpleQueue[tuple[threading.Lock, Callable[[], None]]] = SimpleQueue()
+        self.n_workers = 0
         self.lock = threading.Lock()
         self.blas_users = 0
         self.blas_limit: Any = None
@@ -33,6 +34,25 @@ class _Process:
     @functools.cached_property
     def cores(self) -> int:
         return int(joblib.cpu_count())  # honours CPU affinity and container quotas
+
+    def offer(self, work: Callable[[], None], count: int) -> list[threading.Lock]:
+        """Let `count` workers join in. Acquiring a ticket waits for its worker, or withdraws the offer."""
+        with self.lock:
+            while self.n_workers < count:
+                threading.Thread(target=self._serve, name="surefit", daemon=True).start()
+                self.n_workers += 1
+        tickets = [threading.Lock() for _ in range(count)]
+        for ticket in tickets:
+            self.offers.put((ticket, work))
+        return tickets
+
+    def _serve(self) -> None:
+        while True:
+            ticket, work = self.offers.get()
+            if ticket.acquire(blocking=False):
+                work()
+                ticket.release()
+            del work  # it holds the caller's arrays
 
 
 _process = _Process()
@@ -87,12 +107,11 @@ def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
             _limit.reset(tokens[0])
             _abandoned.reset(tokens[1])
 
-    futures = [_process.pool.submit(work) for _ in range(helpers)]
     try:
+        tickets = _process.offer(work, helpers)
         work()
-        for future in futures:
-            if not future.cancel():
-                future.result()
+        for ticket in tickets:
+            ticket.acquire()
     except BaseException as interruption:
         errors.append(interruption)
     if errors:
