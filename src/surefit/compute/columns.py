@@ -1,0 +1,110 @@
+"""A rough centre and scale for each column, so that sums of products neither cancel nor overflow."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, Matrix, dense_rows, read_only
+from surefit.compute.jit import by_layout, kernel
+
+_SAMPLE = 63
+_LARGEST_EXPONENT = 1000
+
+
+class ColumnFrame(NamedTuple):
+    """Coordinates `(x - centre) * scale` in which each column's typical values are of size one.
+
+    A centre is one of its column's own values, so a constant column becomes exactly zero, and so does
+    the centre of a sparse one. A scale is a power of two, so it adds no rounding.
+    """
+
+    centre: FloatArray
+    scale: FloatArray
+
+    @staticmethod
+    def of(X: Matrix, weights: FloatArray | None, centred: bool) -> "ColumnFrame":
+        """From the medians and ranges of a few rows, picked in proportion to their weights."""
+        n_rows, n_columns = X.shape
+        places = (np.arange(_SAMPLE) + 0.5) / _SAMPLE
+        if weights is None or not len(weights):
+            picks = (places * n_rows).astype(np.intp) if n_rows > _SAMPLE else np.arange(n_rows)
+        else:
+            running = np.cumsum(weights)
+            picks = np.searchsorted(running, places * running[-1])
+        seen: Any
+        if isinstance(X, np.ndarray):
+            seen, sample = slice(None), dense_rows(X, picks)
+        else:
+            rows = X[picks]
+            seen = np.unique(rows.indices)
+            sample = dense_rows(rows[:, seen], slice(None))
+        sample.sort(axis=0)
+        centre, reach = np.zeros(n_columns), np.zeros(n_columns)
+        if centred:
+            centre[seen] = sample[len(sample) // 2]
+        with np.errstate(invalid="ignore", over="ignore"):  # the values may not have been checked yet
+            reach[seen] = np.maximum(sample[-1] - centre[seen], centre[seen] - sample[0])
+        exponents = np.frexp(np.where(reach > 0, reach, centre))[1]
+        return ColumnFrame(centre, np.ldexp(1.0, -np.maximum(exponents, -_LARGEST_EXPONENT)))
+
+
+def column_moments(rows: Any, weights: FloatArray, centre: FloatArray) -> tuple[FloatArray, ...]:
+    """Σ w, Σ w (x - centre) and Σ w (x - centre)² over a block, for each column of `weights`."""
+    sums, squares = np.zeros((2, rows.shape[1], weights.shape[1]))
+    _add_moments(rows, read_only(weights), centre, sums, squares)
+    mass = weights.sum(axis=0)
+    if not isinstance(rows, np.ndarray) and len(shifted := np.flatnonzero(centre)):
+        # The zeros that are not stored lie at -centre. `stored` is the weight of the other rows.
+        stored = np.zeros_like(sums)
+        _add_stored(rows, read_only(weights), stored)
+        absent = mass - stored[shifted]
+        absent[absent < 1e-12 * mass] = 0
+        sums[shifted] -= absent * centre[shifted, None]
+        squares[shifted] += absent * centre[shifted, None] ** 2
+    return mass, sums, squares
+
+
+def _dense_entries(rows: Any, i: int) -> tuple[int, int]:
+    return 0, rows.shape[1]
+
+
+def _sparse_entries(rows: Any, i: int) -> tuple[int, int]:
+    return rows.indptr[i], rows.indptr[i + 1]
+
+
+def _dense_entry(rows: Any, i: int, place: int) -> tuple[Any, Any]:
+    return np.uint64(place), np.float64(rows[i, np.uint64(place)])
+
+
+def _sparse_entry(rows: Any, i: int, place: int) -> tuple[Any, Any]:
+    return np.uint64(rows.indices[place]), np.float64(rows.data[place])
+
+
+#: The range of places at which a row's values are stored.
+entries = by_layout(_dense_entries, _sparse_entries)
+#: The column and the value at one of those places.
+entry = by_layout(_dense_entry, _sparse_entry)
+
+
+@kernel
+def _add_moments(
+    rows: Any, weights: FloatArray, centre: FloatArray, sums: FloatArray, squares: FloatArray
+) -> None:
+    for i in range(len(weights)):
+        begin, end = entries(rows, i)
+        for k in range(weights.shape[1]):
+            weight = weights[i, k]
+            if weight != 0:
+                for place in range(begin, end):
+                    column, value = entry(rows, i, place)
+                    value -= centre[column]
+                    sums[column, k] += weight * value
+                    squares[column, k] += weight * value * value
+
+
+@kernel
+def _add_stored(rows: Any, weights: FloatArray, stored: FloatArray) -> None:
+    for i in range(len(weights)):
+        for place in range(rows.indptr[i], rows.indptr[i + 1]):
+            for k in range(weights.shape[1]):
+                stored[rows.indices[place], k] += weights[i, k]

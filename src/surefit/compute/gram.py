@@ -1,0 +1,197 @@
+"""Weighted Gram matrices: `Σ w z zᵀ` over picked rows, where `z = [(x - centre) * scale, extras, 1]`.
+
+The last column of such a matrix holds the weighted sums, and its corner the total weight. `extras` are
+further columns, such as targets, which the frame also covers.
+
+Dense rows are copied, a chunk at a time, into panels of shape `(chunk, lanes)` that lie side by side.
+A register tile then multiplies `HEIGHT` columns of one panel with the whole of another.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, IntArray, read_only
+from surefit.compute.columns import ColumnFrame
+from surefit.compute.jit import inline, kernel
+from surefit.compute.simd import (
+    Vector,
+    aligned_zeros,
+    convert,
+    fill,
+    fma,
+    lane_count,
+    lanes,
+    load,
+    load_first,
+    load_like,
+    prefetch,
+    store,
+)
+
+HEIGHT = 4
+_NO_EXTRAS = np.empty((0, 0))
+_PANEL_BYTES = 28_000  # all the panels of a narrow table fit in the first cache
+_CHUNKS = 64, 128  # the fewest and the most rows in a panel
+
+
+class Selection(NamedTuple):
+    """Rows for several matrices: number g sums `picks[starts[g]:starts[g + 1]]`, with those `weights`."""
+
+    picks: IntArray
+    weights: FloatArray
+    starts: IntArray
+
+
+def gram_ns(values_per_row: float, dense: bool, dtype: Any = np.float64) -> float:
+    """About how long one row takes."""
+    per_product = np.dtype(dtype).itemsize / 350 if dense else 0.5
+    return 10 + values_per_row / 2 + per_product * values_per_row**2
+
+
+def gram(rows: Any, extras: FloatArray | None, weights: FloatArray | None, frame: ColumnFrame) -> FloatArray:
+    """The lower triangle of a block's Gram matrix, in float64. What lies above it means nothing."""
+    picks = np.arange(rows.shape[0]) if weights is None else np.flatnonzero(weights)
+    chosen = np.ones(len(picks)) if weights is None else weights[picks]
+    selection = Selection(picks, chosen, np.array([0, len(picks)]))
+    return np.asarray(grams(rows, extras, selection, frame, np.float64)[0])
+
+
+def grams(
+    rows: Any, extras: FloatArray | None, selection: Selection, frame: ColumnFrame, dtype: Any
+) -> FloatArray:
+    """As `gram`, for each part of a selection. Dense rows are multiplied in `dtype`."""
+    extras = read_only(_NO_EXTRAS if extras is None else extras)
+    size, count = len(frame.centre) + 1, len(selection.starts) - 1
+    if not isinstance(rows, np.ndarray):
+        out = np.zeros((count, size, size))
+        shifted = np.append(np.flatnonzero(frame.centre[: rows.shape[1]]), rows.shape[1])
+        _sparse_grams(rows, extras, selection, frame, shifted, np.empty(size, np.uint64), np.empty(size), out)
+        return out
+    width = lane_count(dtype)
+    padded = size + -size % width
+    layout = np.zeros((2, padded))
+    layout[:, : size - 1] = frame
+    chunk = min(max(_PANEL_BYTES // (padded * np.dtype(dtype).itemsize), _CHUNKS[0]), _CHUNKS[1])
+    # An odd length keeps the panels from falling on the same cache sets.
+    panels = aligned_zeros((padded // width, chunk | 1, width), dtype)
+    out = aligned_zeros((count, padded, padded), np.float64)
+    _dense_grams(rows, extras, selection, ColumnFrame(*layout), panels, out)
+    return np.asarray(out[:, :size, :size])
+
+
+def mirrored(lower: FloatArray) -> FloatArray:
+    """The symmetric matrices that have these lower triangles."""
+    return np.where(np.tri(lower.shape[-1], dtype=bool), lower, lower.swapaxes(-1, -2))
+
+
+@inline
+def _pack_row(
+    rows: Any, extras: FloatArray, row: int, root: float, frame: ColumnFrame, panels: FloatArray, slot: int
+) -> None:
+    width, n_columns = lanes(panels), rows.shape[1]
+    like = convert(fill(panels, 0), np.float64)
+    for column in range(0, n_columns, width):
+        if column + width <= n_columns:
+            x = load_like(rows, row * n_columns + column, like)
+        else:
+            x = load_first(rows, row * n_columns + column, n_columns - column, like)
+        x = (x - load_like(frame.centre, column, like)) * load_like(frame.scale, column, like)
+        store(panels, column * panels.shape[1] + slot * width, x * root)
+    for e in range(extras.shape[1] + 1):
+        at = n_columns + e
+        value = (extras[row, e] - frame.centre[at]) * frame.scale[at] if e < extras.shape[1] else 1.0
+        panels[np.uint64(at) // np.uint64(width), slot, np.uint64(at) % np.uint64(width)] = value * root
+
+
+@inline
+def _add_to(out: FloatArray, place: int, sums: Vector) -> None:
+    wide = convert(sums, np.float64)
+    store(out, place, load_like(out, place, wide) + wide)
+
+
+@inline
+def _add_tile(panels: FloatArray, count: int, top: int, panel: int, out: FloatArray) -> None:
+    """Add to the rows of `out` from `top` their products with the columns of one panel."""
+    width = lanes(panels)
+    left = panels[top // width]
+    lane, right = np.uint64(top % width), panel * panels.shape[1] * width
+    a = b = c = d = fill(panels, 0)
+    for slot in range(count):
+        x = load(panels, right + slot * width)
+        a = fma(x, left[slot, lane], a)
+        b = fma(x, left[slot, lane + np.uint64(1)], b)
+        c = fma(x, left[slot, lane + np.uint64(2)], c)
+        d = fma(x, left[slot, lane + np.uint64(3)], d)
+    place, step = top * out.shape[1] + panel * width, out.shape[1]
+    _add_to(out, place, a)
+    _add_to(out, place + step, b)
+    _add_to(out, place + 2 * step, c)
+    _add_to(out, place + 3 * step, d)
+
+
+@kernel
+def _dense_grams(
+    rows: Any, extras: FloatArray, selection: Selection, frame: ColumnFrame, panels: FloatArray, out: Any
+) -> None:
+    picks, chunk, n_columns = selection.picks, panels.shape[1], rows.shape[1]
+    per_line = 64 // rows.itemsize
+    for g in range(len(out)):
+        end = selection.starts[g + 1]
+        for first in range(selection.starts[g], end, chunk):
+            count = min(chunk, end - first)
+            for slot in range(count):
+                root = np.sqrt(selection.weights[first + slot])
+                _pack_row(rows, extras, picks[first + slot], root, frame, panels, slot)
+            # Between tiles, the next chunk is sent for a few lines at a time.
+            ahead, last, column = first + count, min(first + count + chunk, len(picks)), 0
+            for top in range(0, n_columns + extras.shape[1] + 1, HEIGHT):
+                for panel in range(top // lanes(panels) + 1):
+                    for _ in range(12):
+                        if ahead < last:
+                            prefetch(rows, picks[ahead] * n_columns + column)
+                            column += per_line
+                            if column >= n_columns:
+                                ahead, column = ahead + 1, 0
+                    _add_tile(panels, count, top, panel, out[g])
+
+
+@kernel
+def _sparse_grams(
+    rows: Any,
+    extras: FloatArray,
+    selection: Selection,
+    frame: ColumnFrame,
+    shifted: IntArray,
+    columns: IntArray,
+    values: FloatArray,
+    out: FloatArray,
+) -> None:
+    """`shifted` lists the few columns with a centre, which count as stored, and then the table's width."""
+    n_columns = rows.shape[1]
+    for g in range(len(out)):
+        for i in range(selection.starts[g], selection.starts[g + 1]):
+            row, count, s = selection.picks[i], 0, 0
+            place, end = rows.indptr[row], rows.indptr[row + 1]
+            while place < end or shifted[s] < n_columns:
+                column = min(rows.indices[place] if place < end else n_columns, shifted[s])
+                value = 0.0
+                if place < end and rows.indices[place] == column:
+                    value = rows.data[place]
+                    place += 1
+                s += shifted[s] == column
+                if value != frame.centre[column]:
+                    columns[count], values[count] = (
+                        column,
+                        (value - frame.centre[column]) * frame.scale[column],
+                    )
+                    count += 1
+            for e in range(extras.shape[1]):
+                at = n_columns + e
+                columns[count], values[count] = at, (extras[row, e] - frame.centre[at]) * frame.scale[at]
+                count += 1
+            columns[count], values[count] = out.shape[1] - 1, 1.0
+            for a in range(count + 1):
+                line, factor = out[g, columns[a]], values[a] * selection.weights[i]
+                for b in range(a + 1):
+                    line[columns[b]] += factor * values[b]

@@ -1,0 +1,129 @@
+"""Where Newton's method steps next, for as little work as will do.
+
+A Hessian can cost many passes over the rows, and need not be exact to give fast convergence. So it is
+built in float32 from a sample, and kept, with L-BFGS corrections, for as long as the steps it gives are
+good. Whenever they are not, it is built again and better, and in the end exactly. Only the number of
+steps depends on these choices: the gradient is always exact, and so is the optimum.
+"""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray
+from surefit.compute.gram import gram_ns
+from surefit.linear.curvature import Inverse, conjugate_gradients, factored
+from surefit.linear.hessian import term_count
+from surefit.linear.objective import Objective, Point
+
+_FREE_NS = 300e3  # a Hessian that takes less is always exact and new
+_TERMS_PER_PARAMETER = 100
+_MOST_FACTORED = 4000  # parameters: 128 MB, and most of a second
+_MOST_PASSES = 2000  # for one solve by conjugate gradients
+_COSTLY = 40  # passes: conjugate gradients get the first try if a Hessian takes more
+_NEAR = 1e-4  # within this relative gap, the Hessian hardly changes any more
+_MEMORY = 12
+
+
+class Directions:
+    """Call `next` at each point in turn, just after the objective was evaluated there."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        self._size = objective.shape[0] * objective.shape[1]
+        self._pass_ns = objective.row_ns * objective.blocks.n_rows + 30e3
+        self._every = term_count(objective)
+        self._terms: float = self._every
+        self._dtype: Any = np.float64
+        self._free = self._hessian_ns() < _FREE_NS
+        if not self._free:
+            self._dtype = np.float32 if objective.dense else np.float64
+            self._terms = max(_TERMS_PER_PARAMETER * self._size, 0.3 * self._pass_ns / self._term_ns())
+        self._iterative = self._size > _MOST_FACTORED or (
+            self._size > 200 and self._hessian_ns() > _COSTLY * self._pass_ns
+        )
+        self._inverse: Inverse | None = None
+        self._corrections: deque[tuple[FloatArray, FloatArray, float]] = deque(maxlen=_MEMORY)
+        self._last: Point | None = None
+        self._last_gap = self._gap_when_built = np.inf
+        #: Whether the last direction came from the exact Hessian at its own point.
+        self.exact = False
+        #: Whether it can be trusted to measure the gap.
+        self.reliable = True
+
+    def next(self, point: Point, tol: float, full_step: bool) -> tuple[FloatArray, float]:
+        """A direction of descent, and the share of the objective that a step along it should remove."""
+        if self._iterative:
+            return self._by_conjugate_gradients(point, tol)
+        if self._inverse is None or self._last is None or self._free:
+            return self._renewed(point)
+        moved, change = point.parameters - self._last.parameters, point.gradient - self._last.gradient
+        if (bend := float(np.vdot(moved, change))) > 0:
+            self._corrections.append((moved, change, bend))
+        direction, gap = self._corrected(point, self._inverse)
+        stale = self._gap_when_built > _NEAR
+        # A new Hessian is worth its passes if it would do more with them than this one is doing.
+        slow = gap > self._last_gap * 1e-4 ** (1 / (1 + self._hessian_ns() / self._pass_ns))
+        if not full_step or (stale if gap <= tol else slow):
+            if not (stale and full_step):
+                self._terms *= 4
+            return self._renewed(point)
+        self._last, self._last_gap, self.exact = point, gap, False
+        return direction, gap
+
+    def exactly(self, point: Point, tol: float) -> tuple[FloatArray, float]:
+        """As `next`, sparing no cost, now and from now on."""
+        self._terms, self._dtype, self._free = self._every, np.float64, True
+        return self.next(point, tol, True)
+
+    def _term_ns(self) -> float:
+        return gram_ns(self._objective.blocks.values_per_row, self._objective.dense, self._dtype)
+
+    def _hessian_ns(self) -> float:
+        factoring = self._size**3 / 60 + 10 * self._size**2
+        return min(self._terms, self._every) * self._term_ns() + self._every / 2 + factoring
+
+    def _renewed(self, point: Point) -> tuple[FloatArray, float]:
+        self._inverse = None
+        while self._inverse is None:
+            self.exact = self._terms >= self._every and self._dtype == np.float64
+            self._inverse = factored(self._objective, self._terms, self._dtype, self.exact)
+            if self._inverse is None and self._dtype == np.float64:
+                self._terms = self._every
+            elif self._inverse is None:
+                self._dtype = np.float64
+        self._corrections.clear()
+        direction, gap = self._corrected(point, self._inverse)
+        self._last, self._last_gap, self._gap_when_built, self.reliable = point, gap, gap, True
+        return direction, gap
+
+    def _corrected(self, point: Point, inverse: Inverse) -> tuple[FloatArray, float]:
+        """The two loops of L-BFGS, around the inverse of the Hessian that is at hand."""
+        direction, shares = -point.gradient, []
+        for moved, change, bend in reversed(self._corrections):
+            shares.append(np.vdot(moved, direction) / bend)
+            direction -= shares[-1] * change
+        direction = inverse(direction)
+        for moved, change, bend in self._corrections:
+            direction += (shares.pop() - np.vdot(change, direction) / bend) * moved
+        return direction, _gap(point, direction)
+
+    def _by_conjugate_gradients(self, point: Point, tol: float) -> tuple[FloatArray, float]:
+        def enough(decrement: float) -> float:
+            """Solve roughly while far away, and never far beyond the tolerance."""
+            gap = decrement / point.value if point.value else 0.0
+            return decrement * min(0.03, max(gap**0.5, 0.03 * tol / gap) if gap else 1)
+
+        can_factor = self._size <= _MOST_FACTORED
+        most_passes = int(self._hessian_ns() / self._pass_ns) + 1 if can_factor else _MOST_PASSES
+        step, self.reliable = conjugate_gradients(self._objective, point.gradient, enough, most_passes)
+        if can_factor and not self.reliable:
+            self._iterative = False
+            return self._renewed(point)
+        self.exact = True
+        return -step, _gap(point, -step)
+
+
+def _gap(point: Point, direction: FloatArray) -> float:
+    return abs(float(np.vdot(point.gradient, direction))) / 2 / point.value if point.value else 0.0

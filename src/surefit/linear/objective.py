@@ -1,0 +1,115 @@
+"""What Newton's method minimises: `Σ weight · loss(target, x · coef + intercept) + alpha |coef|² / 2`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, Matrix
+from surefit.compute.blocks import RowBlocks
+from surefit.compute.columns import ColumnFrame
+from surefit.linear.losses import Loss
+from surefit.linear.passes import Model, as_parameters, block_hessian_product, block_losses, block_scores
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Point:
+    """The objective at some parameters (see `passes.py`). `right` is the weight of rows classed rightly."""
+
+    parameters: FloatArray
+    value: float
+    gradient: FloatArray
+    right: float
+
+
+@dataclass
+class Objective:
+    """The companions of `blocks` are the targets, weights, shifts and curvature of `block_losses`.
+
+    `loss`, `alpha` and the contents of the shifts may be changed from one solve to the next.
+    """
+
+    blocks: RowBlocks
+    frame: ColumnFrame
+    loss: Loss
+    alpha: float
+    fit_intercept: bool
+    dense: bool
+
+    @staticmethod
+    def of(
+        X: Matrix,
+        targets: FloatArray,
+        weights: FloatArray | None,
+        loss: Loss,
+        alpha: float,
+        fit_intercept: bool,
+        shifts: FloatArray | None = None,
+    ) -> "Objective":
+        """For rows that are in memory."""
+        blocks = RowBlocks(X, targets, weights, shifts, np.zeros((X.shape[0], loss.outputs)))
+        frame = ColumnFrame.of(X, weights, fit_intercept)
+        return Objective(blocks, frame, loss, alpha, fit_intercept, isinstance(X, np.ndarray))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of the parameters."""
+        return self.blocks.n_columns + 1, self.loss.outputs
+
+    @property
+    def row_ns(self) -> float:
+        """About how long a pass takes over one row."""
+        return pass_ns(self.blocks.values_per_row, self.loss.outputs, self.dense)
+
+    def at(self, parameters: FloatArray) -> Point:
+        """One pass, which also leaves each row's curvature there for the Hessian."""
+        value, right, *sums = self.sum(block_losses, self.loss, self.model(parameters))
+        penalty = self.alpha / 2 * float(np.vdot(parameters[:-1], parameters[:-1])) if self.alpha else 0.0
+        return Point(parameters, value + penalty, self._penalised(sums, parameters), right)
+
+    def hessian_times(self, direction: FloatArray) -> FloatArray:
+        """With the Hessian at the point last visited."""
+        return self._penalised(self.sum(block_hessian_product, self.model(direction)), direction)
+
+    def model(self, parameters: FloatArray) -> Model:
+        return Model.of(parameters, self.frame.centre, self.dense)
+
+    def sum(self, function: Callable[..., Result], *shared: Any) -> Result:
+        """Add up a block function whose cost is about that of a pass, and whose result is like a gradient."""
+        least_rows = max(64, int(12 * self.blocks.n_columns / max(self.blocks.values_per_row, 1)))
+        return self.blocks.sum(function, *shared, ns_per_row=self.row_ns, least_rows=least_rows)
+
+    def scores(self, parameters: FloatArray) -> FloatArray:
+        """Of shape `(rows, outputs)`."""
+        return np.concatenate(self.blocks.map(scores_of, self.model(parameters), ns_per_row=self.row_ns / 2))
+
+    def parameters_of(self, coef: FloatArray, intercept: FloatArray) -> FloatArray:
+        """From `coef` of shape `(outputs, columns)` and `intercept` of shape `(outputs,)`."""
+        return np.vstack([coef.T, (intercept + coef @ self.frame.centre) * self.fit_intercept])
+
+    def coefficients(self, parameters: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The reverse of `parameters_of`."""
+        return parameters[:-1].T.copy(), parameters[-1] - self.frame.centre @ parameters[:-1]
+
+    def _penalised(self, sums: Any, parameters: FloatArray) -> FloatArray:
+        gradient = as_parameters(sums[0], sums[1], self.frame.centre, self.dense)
+        gradient[:-1] += self.alpha * parameters[:-1]
+        if not self.fit_intercept:
+            gradient[-1] = 0
+        return gradient
+
+
+def pass_ns(values_per_row: float, outputs: int, dense: bool) -> float:
+    if dense:
+        return 0.3 * values_per_row + outputs * (5 + 0.2 * values_per_row)
+    return 10 + 1.5 * values_per_row + outputs * (5 + 0.5 * values_per_row)
+
+
+def scores_of(rows: Any, targets: Any, weights: Any, shifts: Any, curvature: Any, model: Model) -> FloatArray:
+    """A block's scores."""
+    out = np.empty((rows.shape[0], len(model.intercept)))
+    block_scores(rows, out, model)
+    return out
