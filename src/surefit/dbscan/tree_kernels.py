@@ -1,0 +1,196 @@
+"""The questions that are put to a tree. Each kernel answers for the queries from `start` to `stop`."""
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, IntArray
+from surefit.compute.jit import inline, kernel
+from surefit.compute.panels import pack
+from surefit.compute.simd import (
+    bits,
+    convert,
+    fill,
+    lane_numbers,
+    lanes,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    where,
+)
+from surefit.compute.union_find import find, read_shared, unite, write_shared
+from surefit.dbscan.ball import NOISE, crowding, keep_nearest
+from surefit.dbscan.tree_splits import Nodes
+from surefit.dbscan.tree_walk import (
+    DONE,
+    Targets,
+    Walk,
+    begin,
+    descend,
+    exactly,
+    reaches,
+    screen_leaf,
+    screen_limit,
+    within,
+)
+
+_NO_LABEL = 2**31 - 1
+
+
+@kernel
+def weigh(
+    targets: Targets, walk: Walk, start: int, stop: int, weights: FloatArray, enough: float, out: IntArray
+) -> None:
+    """The crowding of each query's ball. A lane stops as soon as it has found enough."""
+    for first in range(start, stop, lanes(walk.panel)):
+        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        limits, top = begin(targets, walk, first), 1
+        found = convert(fill(norms, 0), np.float64)
+        while top:
+            top -= 1
+            node, live = walk.stack[top], reaches(walk, top, limits)
+            if not bits(live):
+                continue
+            child = targets.nodes.children[node]
+            if child:
+                top = descend(targets, walk, top, child, live)
+                continue
+            for entry in range(screen_leaf(targets, walk, node, norms, limits)):
+                near = within(targets, walk, first, entry, live)
+                found = where(near, found + weights[walk.passed[entry]], found)
+            limits = where(found >= enough, DONE, limits)
+        for lane in range(min(lanes(norms), stop - first)):
+            out[first + lane] = crowding(found[lane], enough)
+
+
+@kernel
+def join(targets: Targets, walk: Walk, start: int, stop: int, parents: IntArray, whole: IntArray) -> None:
+    """Unite each of the tree's own points with its neighbours that come before it.
+
+    `whole[node]` turns 1 once a node is seen to lie in one set. Lanes in that set pass it by.
+    """
+    nodes = targets.nodes
+    for first in range(start, stop, lanes(walk.panel)):
+        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        limits, top = begin(targets, walk, first), 1
+        roots = convert(lane_numbers(norms), np.int32) + first
+        for lane in range(min(lanes(norms), stop - first)):
+            roots = where(lane_numbers(roots) == lane, find(parents, first + lane), roots)
+        while top:
+            top -= 1
+            node, live = walk.stack[top], reaches(walk, top, limits)
+            if not bits(live) or nodes.starts[node] >= first + lanes(norms):
+                continue
+            if _is_whole(nodes, node, parents, whole):
+                live &= roots != find(parents, nodes.starts[node])
+                if not bits(live):
+                    continue
+            child = nodes.children[node]
+            if child:
+                top = descend(targets, walk, top, child, live)
+                continue
+            for entry in range(screen_leaf(targets, walk, node, norms, where(live, limits, DONE))):
+                root = find(parents, walk.passed[entry])
+                near = within(targets, walk, first, entry, live & (roots != root))
+                while bits(near & (roots != root)):
+                    other = roots[lowest_bit(bits(near & (roots != root)))]
+                    merged = (roots == root) | (roots == other)
+                    root = unite(parents, root, int(other))
+                    roots = where(merged, root, roots)
+
+
+@inline
+def _is_whole(nodes: Nodes, node: int, parents: IntArray, whole: IntArray) -> bool:
+    if read_shared(whole, node):
+        return True
+    start, child = nodes.starts[node], nodes.children[node]
+    if child and not (read_shared(whole, child) and read_shared(whole, child + 1)):
+        return False
+    root = find(parents, start)
+    # Of two whole children, one point each will tell.
+    first, stop = (
+        (nodes.starts[child + 1], nodes.starts[child + 1] + 1) if child else (start, nodes.stops[node])
+    )
+    for other in range(first, stop):
+        if find(parents, other) != root:
+            return False
+    write_shared(whole, node, 1)
+    return True
+
+
+@kernel
+def label_range(
+    targets: Targets, walk: Walk, start: int, stop: int, labels: IntArray, ranges: IntArray, out: IntArray
+) -> None:
+    """The lowest and the highest label in each query's ball, given those under each node."""
+    for first in range(start, stop, lanes(walk.panel)):
+        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        limits, top = begin(targets, walk, first), 1
+        highest = convert(fill(norms, NOISE), np.int32)
+        lowest = fill(highest, _NO_LABEL)
+        while top:
+            top -= 1
+            node = walk.stack[top]
+            news = (lowest > ranges[2 * node, 0]) | (highest < ranges[2 * node + 1, 0])
+            live = reaches(walk, top, limits) & news
+            if not bits(live):
+                continue
+            child = targets.nodes.children[node]
+            if child:
+                top = descend(targets, walk, top, child, live)
+                continue
+            for entry in range(screen_leaf(targets, walk, node, norms, where(live, limits, DONE))):
+                near, label = within(targets, walk, first, entry, live), labels[walk.passed[entry]]
+                lowest = where(near, minimum(lowest, label), lowest)
+                highest = where(near, maximum(highest, label), highest)
+        for lane in range(min(lanes(norms), stop - first)):
+            out[0, first + lane], out[1, first + lane] = min(lowest[lane], highest[lane]), highest[lane]
+
+
+@kernel
+def nearest(
+    targets: Targets,
+    walk: Walk,
+    start: int,
+    stop: int,
+    labels: IntArray,
+    copies: IntArray,
+    heaps: FloatArray,
+    found: IntArray,
+) -> None:
+    """`keep_nearest` for each query, with `heaps` full of the ball's limit to begin with."""
+    for first in range(start, stop, lanes(walk.panel)):
+        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        limits, top = begin(targets, walk, first), 1
+        while top:
+            top -= 1
+            node, live = walk.stack[top], reaches(walk, top, limits)
+            if not bits(live):
+                continue
+            child = targets.nodes.children[node]
+            if child:
+                top = descend(targets, walk, top, child, live)
+                continue
+            for entry in range(screen_leaf(targets, walk, node, norms, limits)):
+                j = walk.passed[entry]
+                hopefuls = bits(live & ~(load(walk.distances, entry * lanes(norms)) > limits))
+                while hopefuls:
+                    lane = lowest_bit(hopefuls)
+                    hopefuls &= hopefuls - 1
+                    i = first + lane
+                    keep_nearest(heaps[i], found, i, exactly(targets, walk, i, j), labels[j], copies[j])
+                    limit = screen_limit(targets.screen, heaps[i, 0])
+                    limits = where(lane_numbers(limits) == lane, limit, limits)
+
+
+@kernel
+def frame_rows(targets: Targets, start: int, stop: int) -> None:
+    """Fill in `targets.framed` and `targets.offsets`."""
+    for j in range(start, stop):
+        row, framed = targets.X[targets.rows[j]], targets.framed[j]
+        for f in range(len(row)):
+            framed[f] = (row[f] - targets.frame.origin[f]) * targets.frame.scale
+        if len(targets.offsets):
+            square = 0.0
+            for value in framed:
+                square += np.float64(value) * value
+            targets.offsets[j] = -square / 2
