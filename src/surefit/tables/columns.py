@@ -1,5 +1,6 @@
 """Giving each column of a grid its type, with one decimal mark and one order of dates for the file."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +16,8 @@ from surefit.tables.readings import Readings, blanked, find_readings
 from surefit.tables.sentinels import find_sentinels
 from surefit.tables.table import Grid, Table
 
+_BLANKS = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
+_DECORATED = "thousands marks, units, currency and percent signs are ignored (--decimal, --text)"
 _CONVENTIONS = {
     ",": "the decimal mark is a comma (--decimal)",
     "dmy": "dates are day first (--date-format)",
@@ -65,6 +68,8 @@ class _Judge:
         self._guesses: dict[str, list[str]] = defaultdict(list)
         self._marks: dict[str, list[str]] = defaultdict(list)
         self._warnings: list[Note] = []
+        for name, mark in grid.marks.items():
+            self._marks[mark].append(name)
 
         self.texts = {column.name: _trimmed(column) for column in grid.frame if column.dtype == pl.String}
         self.readings = {name: found for name in self.texts if (found := self._read(name))}
@@ -104,7 +109,7 @@ class _Judge:
             if (found := (values == mark).fill_null(False)).any():
                 values = values.set(found, None)
                 self._marks[f"{mark:g}"].append(name)
-        return values.fill_nan(None) if values.dtype.is_float() and values.is_nan().any() else values
+        return values.fill_nan(None) if values.dtype.is_float() and math.isnan(values.sum()) else values
 
     def _words(self, name: str) -> pl.Series:
         text, expected = self.texts[name], self.expected.get(name)
@@ -139,10 +144,14 @@ class _Judge:
                 self.orders[name] = key
             return dates.narrowed(found.values[key])
         grouping = "[.]" if key == "," else ","
-        if found.kind == "number" and found.cells.str.contains(rf"{grouping}|\d[\s'’]\d|[%$€£¥₹]").any():
-            self._guesses[
-                "thousands marks, currency and percent signs are ignored (--decimal, --text)"
-            ].append(name)
+        if found.kind == "number" and found.cells.str.contains(rf"{grouping}|[\s'’%$€£¥₹]").any():
+            if (row := numerals.other_unit(found.cells, found.values[key])) is not None:
+                self.problems[name] = (
+                    f"{self.grid.where(row)}: {quoted(name)} holds {quoted(found.cells[row])}, whose unit is "
+                    "not that of the cells above; write them all in one unit, or pass --text"
+                )
+                return None
+            self._guesses[_DECORATED].append(name)
         return found.values[key]
 
     def _break_tie(self, name: str, found: Readings) -> str | None:
@@ -175,8 +184,8 @@ class _Judge:
         stray = values.is_null() & found.cells.is_not_null()
         strays, good = found.cells.filter(stray), values.drop_nulls()
         kinds = strays.n_unique()
-        labels = good.n_unique() <= 12 and len(strays) > 1 and found.kind == "number"
-        labels = labels and not strays.str.contains(r"^[-+\d.,]+$").any()
+        labels = good.dtype.is_integer() and good.n_unique() <= 12 and len(strays) > 1
+        labels = labels and not strays.str.contains(r"^[-+]?[\d.,]+$").any()
         few = kinds <= 3 or (kinds <= 20 and 10 * len(strays) <= len(good))
         if name not in self.expected and (labels or not few or len(good) < 2):
             self._guesses[f"{found.kind}s and words are mixed, so all are kept as text (--na)"].append(name)
@@ -216,7 +225,12 @@ def _marks_by_column(
 
 
 def _trimmed(text: pl.Series) -> pl.Series:
-    return blanked(text.str.strip_chars(" \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"), [""])
+    # A long column of a few labels is seldom in need, and its distinct values show that quickly.
+    if len(text) > 10_000 and text.head(1000).n_unique() < 100:
+        distinct = text.unique()
+        if _trimmed(distinct.head(10_000)).equals(distinct):
+            return text
+    return blanked(text.str.strip_chars(_BLANKS), [""])
 
 
 def _standard(column: pl.Series) -> pl.Series:

@@ -1,15 +1,16 @@
 """CSV and its relatives. The first lines settle the layout; Polars parses the rest."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from surefit.compute.arrays import IntArray
 from surefit.tables.layout import HEAD_ROWS, Row, find_layout
+from surefit.tables.marks import AMONG_VALUES
 from surefit.tables.names import Names
 from surefit.tables.notes import Note, counted, quoted
 from surefit.tables.options import Dialect, ReadOptions
@@ -21,6 +22,13 @@ _HEAD_BYTES = 2**18
 _WHOLE = re.compile(r"([-+]?(0|[1-9]\d{0,17}))?", re.ASCII)
 _REAL = re.compile(r"([-+]?((0|[1-9]\d{0,17})(\.\d*)?|\.\d+)([eE][-+]?\d+)?)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+
+
+class _Numbers(NamedTuple):
+    """The type of each column that is to be parsed as numbers, and its mark for missing."""
+
+    types: dict[str, type[pl.DataType]]
+    marks: dict[str, str]
 
 
 def read_delimited(source: str, data: bytes, options: ReadOptions, like: Dialect, notes: list[Note]) -> Grid:
@@ -47,8 +55,8 @@ def read_delimited(source: str, data: bytes, options: ReadOptions, like: Dialect
         parser = _Parser(source, data, sep, first, layout.names)
         # Polars keeps the quotes of a cell that follows a space, and counts each of a run of spaces.
         irregular = re.search(r"(?m)^ |  |\t| \r?$" if sep == " " else re.escape(sep) + ' +"', head)
-        schema = _number_types(layout.names, rows[layout.body :], options, like)
-        grid = (None if irregular else parser.quickly(schema)) or parser.patiently()
+        numbers = _plain_numbers(layout.names, rows[layout.body :], options, like)
+        grid = (None if irregular else parser.quickly(numbers)) or parser.patiently()
     except OpenQuoteError as error:
         line = first + error.args[0] + 1
         raise ValueError(
@@ -72,27 +80,38 @@ def _after_lines(data: bytes, offset: int, count: int) -> int:
     return offset
 
 
-def _number_types(
-    names: list[str], rows: list[Row], options: ReadOptions, like: Dialect
-) -> dict[str, type[pl.DataType]]:
+def _plain_numbers(names: list[str], rows: list[Row], options: ReadOptions, like: Dialect) -> _Numbers:
     """The columns that start with plain numbers. To parse them as such is fastest, and fails if wrong."""
+    numbers = _Numbers({}, {})
+    if "%" in (options.date_format or ""):  # 20240131 may be a date
+        return numbers
     index = Names(names)
-    texts: Collection[str | None] = {
+    texts = {
         *(index.find(name) for name in options.text),
         *(index.match(column.name) for column in like.columns if column.kind != "number"),
     }
-    types: dict[str, type[pl.DataType]] = {}
     for position, name in enumerate(names):
-        cells = [row[position].lstrip(" ") for row in rows if position < len(row)]
-        if name in texts or not any(cells):
+        cells = {row[position] for row in rows if position < len(row)}
+        marks = {cell for cell in cells if cell.lower() in AMONG_VALUES}
+        cells = {cell.lstrip(" ") for cell in cells - marks}
+        if name in texts or len(marks) > 1 or not any(cells):
             continue
         # A column of cells like 1.234 may be thousands, which the other columns have to settle.
         unsure = options.decimal == "," or all(_GROUPED.fullmatch(c) or _WHOLE.fullmatch(c) for c in cells)
         if all(map(_WHOLE.fullmatch, cells)):
-            types[name] = pl.Int64
+            numbers.types[name] = pl.Int64
         elif not unsure and all(map(_REAL.fullmatch, cells)):
-            types[name] = pl.Float64
-    return types
+            numbers.types[name] = pl.Float64
+        if marks and name in numbers.types:
+            numbers.marks[name] = marks.pop()
+    return numbers
+
+
+def _count_lines(data: bytes) -> int:
+    """`bytes.count` is several times slower."""
+    text, step = np.frombuffer(data, np.uint8), 2**18
+    ends = sum(int(np.count_nonzero(text[i : i + step] == ord("\n"))) for i in range(0, len(text), step))
+    return ends + (not data.endswith(b"\n"))
 
 
 class _Parser:
@@ -102,30 +121,38 @@ class _Parser:
         self.source, self.data, self.sep, self.first, self.names = source, data, sep, first, names
         self._short: list[int] | None = None
 
-    def quickly(self, numbers: dict[str, type[pl.DataType]]) -> Grid | None:
+    def quickly(self, numbers: _Numbers) -> Grid | None:
         """Parse with Polars, or give None if the quoting or the widths are irregular."""
-        for types in (numbers, {}) if numbers else ({},):
-            try:
-                frame = self._parse(types)
-            except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-                continue
-            cells = (lambda: self._parse({})) if types else None
-            decimal = "." if pl.Float64 in types.values() else None
-            return Grid(self.source, frame, self._lines(frame), cells, "line", sep=self.sep, decimal=decimal)
-        return None
+        as_text = _Numbers({}, {})
+        try:
+            frame = self._parse(numbers)
+        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            return self.quickly(as_text) if numbers.types else None
+        return Grid(
+            self.source,
+            frame,
+            self._lines(frame),
+            cells=(lambda: self._parse(as_text)) if numbers.types else None,
+            unit="line",
+            sep=self.sep,
+            decimal="." if pl.Float64 in numbers.types.values() else None,
+            marks=numbers.marks,
+        )
 
-    def _parse(self, types: dict[str, type[pl.DataType]]) -> pl.DataFrame:
+    def _parse(self, numbers: _Numbers) -> pl.DataFrame:
         return pl.read_csv(
             self.data,
             has_header=False,
             separator=self.sep,
             skip_lines=self.first,
-            schema={name: types.get(name, pl.String) for name in self.names},
+            schema={name: numbers.types.get(name, pl.String) for name in self.names},
+            null_values=numbers.marks or None,
         )
 
     def _lines(self, frame: pl.DataFrame) -> IntArray:
         lines = np.arange(frame.height) + self.first + 1
-        if pl.String in frame.dtypes and b'"' in self.data:
+        quotes = pl.String in frame.dtypes and b'"' in self.data
+        if quotes and _count_lines(self.data) != self.first + frame.height:
             within = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True))
             lines[1:] += frame.select(within.cum_sum()).to_series().to_numpy()[:-1]
         return lines

@@ -13,6 +13,8 @@ from surefit.tables.spellings import MISSING, Labels
 from surefit.tables.table import Table
 from surefit.tables.values import extract_values
 
+_NOTABLE_DISTANCE = 0.4
+
 
 @dataclass(frozen=True, eq=False)
 class Checked:
@@ -85,7 +87,8 @@ def _shift(profile: Profile, ordered: FloatArray) -> str | None:
     below, up_to = (np.searchsorted(ordered, before, side) / len(ordered) for side in ("left", "right"))
     distance = max((below - QUANTILES).max(), (QUANTILES - up_to).max())
     shrunk = low > 0 and median < low / 10 and median < usual / 50
-    if distance > max(0.5, 2.2 / math.sqrt(len(ordered))) or shrunk:
+    by_chance = 2 * math.sqrt(1 / len(ordered) + 1 / max(profile.rows * (1 - profile.missing_share), 1))
+    if distance > max(_NOTABLE_DISTANCE, by_chance) or shrunk:
         return f"has shifted: its median is {median:.6g}, against {usual:.6g} when fitted{hint}"
     far = ordered[(ordered > high + 2 * (high - low)) | (ordered < low - 2 * (high - low))]
     if len(far) == 0:
@@ -101,5 +104,7 @@ def _unit_hint(median: float, usual: float) -> str:
     if median * usual <= 0 or 0.2 < median / usual < 5:
         return ""
     ratio = median / usual
-    times = float(f"{max(ratio, 1 / ratio):.1g}")
+    factor = max(ratio, 1 / ratio)
+    power = 10.0 ** round(math.log10(factor))
+    times = power if 0.7 < factor / power < 1.4 else float(f"{factor:.1g}")
     return f" (about {times:,g} times {'larger' if ratio > 1 else 'smaller'}: another unit?)"

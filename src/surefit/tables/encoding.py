@@ -28,6 +28,7 @@ class Profile:
     #: What was done, in words.
     summary: str
     missing_share: float = 0.0
+    rows: int = 1
     #: Of a number, from its least value to its greatest in steps of 5%.
     quantiles: tuple[float, ...] = ()
     #: The keys of a category's labels.
@@ -104,8 +105,11 @@ class Encoding:
                 [*profile.keys, profile.summary]
             ):
                 return f"{role.column} has an unknown part or label"
-            numbers = [profile.missing_share, *profile.quantiles]
-            if len(profile.quantiles) not in (0, len(QUANTILES)) or not all(map(math.isfinite, numbers)):
+            if not (0 <= profile.missing_share <= 1 <= profile.rows):
+                return f"the counts of {role.column} are impossible"
+            if len(profile.quantiles) not in (0, len(QUANTILES)) or not all(
+                map(math.isfinite, profile.quantiles)
+            ):
                 return f"the profile of {role.column} is not one"
         values_first = [feature.kind == "value" for feature in self.features]
         if not self.features or values_first != sorted(values_first, reverse=True):

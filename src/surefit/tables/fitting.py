@@ -62,7 +62,7 @@ class NumberFitter:
                 features.append(Feature(f"{name} is missing", name, "missing", role.parts[0]))
                 words.append("a feature marks the gaps")
         kept = tuple(quantiles.tolist()) if role.role == "number" else ()
-        return features, Profile(name, "; ".join(words), missing / len(self.rows), kept)
+        return features, Profile(name, "; ".join(words), missing / len(self.rows), len(self.rows), kept)
 
 
 def _thinned(items: IntArray | FloatArray) -> IntArray:
@@ -127,6 +127,6 @@ def fit_category(
     )
     keys = tuple(labels.keys[code] for code in sorted(seen))
     profile = Profile(
-        name, "; ".join(words), missing / len(rows), keys=keys, reference=reference, new_labels=new
+        name, "; ".join(words), missing / len(rows), len(rows), keys=keys, reference=reference, new_labels=new
     )
     return features[reference is not None :], profile

@@ -13,6 +13,7 @@ from surefit.tables.options import ReadOptions
 from surefit.tables.table import Grid
 
 _SOURCE = "the table"
+_PLAIN = (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date, pl.Time)
 
 
 def is_frame(source: object) -> bool:
@@ -45,9 +46,16 @@ def read_parquet(source: str, data: bytes, options: ReadOptions, notes: list[Not
 def _from_pandas(column: Any) -> pl.Series:
     try:
         converted = pl.from_pandas(column.rename(""))
-        if isinstance(converted, pl.Series) and converted.dtype != pl.Object:
+        if isinstance(converted, pl.Series) and (column.dtype.kind in "iufbmM" or converted.dtype in _PLAIN):
             return converted
-    except (ImportError, TypeError, ValueError, OverflowError):
+    except (
+        ImportError,
+        TypeError,
+        ValueError,
+        OverflowError,
+        NotImplementedError,
+        pl.exceptions.PolarsError,
+    ):
         pass  # cells of several types, or no PyArrow: they are judged as text, like a file's
     return pl.Series(
         [None if gap else str(cell) for cell, gap in zip(column, column.isna(), strict=True)], dtype=pl.String

@@ -57,15 +57,14 @@ def find_layout(
     named_row = next(named, None) if known.names else None
     if options.skip is None:
         start = shape.first_row() if named_row is None else named_row
-        if any(map(any, rows[:start])):
-            title = next(cell for row in rows for cell in row if cell)
-            notes.append(
-                Note(f"skipped {counted(start, 'row')} above the table, from {quoted(title)} (--skip)")
-            )
 
     header = options.header
     if header is None:
         header = start == named_row or shape.is_header(start, unless_shown=like.header and not options.names)
+    while not header and options.skip is None and start > 0 and shape.may_be_data(start - 1):
+        start -= 1
+    if title := next((cell for row in rows[:start] for cell in row if cell), None):
+        notes.append(Note(f"skipped {counted(start, 'row')} above the table, from {quoted(title)} (--skip)"))
     body = shape.next_filled(start + header)
     if header and options.header is None and body < len(rows) and shape.is_units(body):
         text = quoted(", ".join(filter(None, rows[body])))
@@ -90,7 +89,8 @@ def find_layout(
     elif not header:
         cells = _inherited_names(like, width) or _inherited_names(like, shape.extent)
         names = "as in the table fitted on" if cells else f"{unnamed(0)} to {unnamed(width - 1)}"
-        notes.append(Note(f"no header: the columns are named {names} (--names, --header)"))
+        doubtful = bool(cells) and like.header and options.header is None
+        notes.append(Note(f"no header: the columns are named {names} (--names, --header)", doubtful))
     elif options.header is None and start != named_row and not shape.names_values(start):
         notes.append(Note("the first row is taken as the header (--no-header)"))
     return Layout(distinct_names(cells + [""] * (width - len(cells)), notes), body, header)
@@ -153,11 +153,15 @@ class _Shape:
             return True
         if self.valued:
             return (self._words(index) > 0 and self._is_complete(index)) or self._is_numbered(index)
-        return unless_shown and not self._recurs(index)
+        return unless_shown and 2 * self._recurs(index) < self.used
 
     def names_values(self, index: int) -> bool:
         """Whether words stand over most of the columns of numbers and dates."""
         return 2 * self._words(index) >= len(self.valued) > 0
+
+    def may_be_data(self, index: int) -> bool:
+        row = self.rows[index]
+        return len(row) == self.width > 1 and any(row) and not self._words(index)
 
     def is_bracketed(self, index: int) -> bool:
         return all(_BRACKETED.fullmatch(cell) and not is_value(cell) for cell in self.rows[index] if cell)
@@ -166,7 +170,12 @@ class _Shape:
         row, words = self.rows[index], self._words(index)
         values = any(is_value(cell) for cell in row)
         labels_only = not values and not self._recurs(index) and index + 1 < len(self.rows)
-        return labels_only and (words > 1 or (words == 1 and self.is_bracketed(index)))
+        dashes = all(re.fullmatch("[-:= ]*", cell) for cell in row)
+        # A name and then "absent" in every column is a row of data.
+        one_excuse = len(set(self._cells(index, self.valued))) == 1 and sum(map(_is_word, row)) > words
+        return labels_only and (
+            dashes or (words > 0 and self.is_bracketed(index)) or (words > 1 and not one_excuse)
+        )
 
     def _cells(self, index: int, columns: Sequence[int]) -> list[str]:
         return [self.rows[index][j] for j in columns if j < len(self.rows[index])]
@@ -192,11 +201,14 @@ class _Shape:
     def _is_complete(self, index: int) -> bool:
         return len(set(filter(None, self.rows[index]))) >= self.used
 
-    def _recurs(self, index: int) -> bool:
-        """Whether a word of this row comes again lower in its column, as data does and names do not."""
+    def _recurs(self, index: int) -> int:
+        """How many words of this row come again lower in their columns, as data does and names do not."""
         row = self.rows[index]
         lower = [other for other in self.rows[index + 1 :] if other != row]
-        return any(a == b and _is_word(a) for other in lower for a, b in zip(row, other, strict=False))
+        return sum(
+            _is_word(cell) and any([cell] == other[j : j + 1] for other in lower)
+            for j, cell in enumerate(row)
+        )
 
     def _is_numbered(self, index: int) -> bool:
         """Whether the columns are headed by years, or by 0, 1, 2 as pandas numbers them."""
@@ -210,4 +222,5 @@ class _Shape:
         numbers = steps(index)
         years = bool(numbers) and numbers[0] >= 1900 and numbers[-1] <= 2100 and numbers[1] - numbers[0] <= 10
         counts = len(numbers) > 2 and numbers == list(range(len(numbers)))
-        return (years or counts) and index + 1 < len(self.rows) and not steps(index + 1)
+        below = steps(index + 1)
+        return (years or counts) and index + 1 < len(self.rows) and not (below and below[0] >= numbers[0])

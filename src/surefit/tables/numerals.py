@@ -14,6 +14,13 @@ def _pattern(decimal: str, group: str) -> str:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
+def without_unit(cells: pl.Series) -> pl.Series:
+    """The cells less a unit such as " mm", if every one ends in the same."""
+    units = cells.drop_nulls().head(1).str.extract(r"\d( [\p{L}°][\p{L}/²³]{0,7})$").drop_nulls()
+    shared = len(units) and cells.str.ends_with(units[0]).all()
+    return cells.str.strip_suffix(units[0]) if shared else cells
+
+
 def undecorated(cells: pl.Expr) -> pl.Expr:
     """Without currency and percent signs, and with a plain minus. 15% is 15."""
     return (
@@ -22,6 +29,7 @@ def undecorated(cells: pl.Expr) -> pl.Expr:
         .str.replace("^[−–]", "-")
         .str.replace(rf"^([-+]?){_CURRENCY} ?", "$1")
         .str.replace(rf" ?(?:%|{_CURRENCY})$", "")
+        .str.replace(r"^(\d+[.,][\d.,]+|\d+)-$", "-$1")
     )
 
 
@@ -42,5 +50,15 @@ def cast_numbers(plain: pl.Series) -> pl.Series:
 def is_code(cells: pl.Series) -> bool:
     """Whether these are digits that a number would not keep: 007, or too many for 64 bits."""
     return (
-        cells.head(200).str.contains(r"^(?:0\d+|\d{20,})$").any() and not cells.str.contains(r"[.,-]\d").any()
+        cells.head(200).str.contains(r"^(?:0\d+|\d{20,})$").any()
+        and not cells.str.contains(r"[.,]\d|^-").any()
     )
+
+
+def other_unit(cells: pl.Series, values: pl.Series) -> int | None:
+    """The first row to bring a second currency, or to mix 15% with 0.15."""
+    units = cells.str.extract(f"(%|{_CURRENCY})")
+    if (units == "%").any():
+        units = units.fill_null("").set(values.fill_null(0) == 0, None)
+    changes = (units != units.forward_fill().shift()).arg_true()
+    return int(changes[0]) if len(changes) else None

@@ -13,7 +13,9 @@ def check_outputs(outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[ob
 
     Links and other spellings of a path are seen through. Inputs that are not files are passed over.
     """
-    files = [os.path.expanduser(item) for item in inputs if isinstance(item, str | os.PathLike)]
+    named = [item for item in inputs if isinstance(item, str | os.PathLike)]
+    # Standard input may be redirected from a file.
+    files = ["/dev/stdin" if item == "-" else os.path.expanduser(item) for item in named]
     seen = set()
     for output in outputs:
         path = Path(os.path.realpath(Path(output).expanduser()))

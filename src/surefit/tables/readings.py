@@ -101,7 +101,7 @@ def _read_numbers(cells: pl.Series, decimal: str | None) -> dict[str, pl.Series]
             decimal is None and not cells.head(_SAMPLE).str.contains(r"^[-+]?\d+$|\.\d{3}$").all()
         ):
             return {".": plain}
-    bare = cells.to_frame("cell")
+    bare = numerals.without_unit(cells).to_frame("cell")
     if cells.str.contains(r"[^0-9.,eE+-]").any():
         bare = bare.select(numerals.undecorated(pl.col("cell")))
     marks = [decimal] if decimal else [".", ","]

@@ -15,8 +15,11 @@ from surefit.tables.table import Table
 USED_ROLES = ("number", "category", "date", "time")
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key))$|[a-z](Id|ID)$|^(?i:id[\W_])")
-_SERIAL_NAME = re.compile(r"(?i)id$|(^|[\W_])(no\.?|nr|num|number|index|row|serial|code)$|^#$|^unnamed")
-_MEASURE_NAME = re.compile(r"(?i)^[txn]$|time|year|month|week|day|hour|minute|second|step|period|age")
+_SERIAL_NAME = re.compile(
+    r"(?i)(er|nt|ee|ct|ord|row|item|case|cust|emp)id$|(^|[\W_])(no\.?|nr|number|serial|code)$"
+    r"|^(#|index|row|unnamed.*)$"
+)
+_MEASURE_NAME = re.compile(r"(?i)^[tx]$|time|year|month|week|day|hour|minute|second|step|period|age")
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def _score(rows: list[Row], sep: str) -> float:
     cells = [cell.strip() for row in regular[-10:] for cell in row[:50]]
     if sep == " ":  # words and timestamps hold spaces too, so only plain numbers speak for them
         numbers = sum(re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\.?", cell) is not None for cell in cells)
-        headed = len(rows[0]) > 1 or width > 2
+        headed = len(rows[0]) > 1 or numbers == len(cells)
         return 0.9 * count / len(rows) * numbers / len(cells) if 3 * numbers >= len(cells) and headed else 0.0
     clean = sum(
         not _OTHER_SEPARATOR.search(cell) or (_COMMA_NUMBER.search(cell) is not None and is_value(cell))

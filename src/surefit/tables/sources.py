@@ -1,7 +1,9 @@
 """The bytes of a file, a URL or a stream, unpacked and within the limits."""
 
+import codecs
 import gzip
 import io
+import math
 import os
 import sys
 import zlib
@@ -41,15 +43,23 @@ def fetch(source: Any) -> Content:
 
 def as_utf8(content: Content) -> bytes:
     """Text in UTF-8, UTF-16 or Windows-1252, as UTF-8."""
-    # ASCII is UTF-8 already, which spares a large file two copies. NULs are the mark of UTF-16.
-    if content.data.isascii() and b"\0" not in content.data[:8]:
-        return content.data
-    from charset_normalizer import from_bytes
+    data = content.data
+    # Valid UTF-8 is kept as it is: charset-normalizer can take "€" for the Windows-1252 "â‚¬".
+    if not _is_utf8(data):
+        from charset_normalizer import from_bytes
 
-    text = from_bytes(content.data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+        text = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=math.inf).best()
+        data = b"\0" if text is None else str(text).encode()
+    if b"\0" in data[:8]:
         raise ValueError(f"{content.name} is not text, Excel or Parquet; save it as CSV in UTF-8")
-    return str(text).removeprefix("\ufeff").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
 
 
 def _open(path: Path) -> Content:

@@ -1,8 +1,8 @@
 """Labels with their spellings merged: `Yes`, `yes ` and `YES.` are one, and so are 1, +1 and 1.0."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from surefit.compute.arrays import IntArray
@@ -14,6 +14,7 @@ MISSING = ""
 def label_key(text: pl.Expr) -> pl.Expr:
     """What all the spellings of a label have in common."""
     folded = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    folded = folded.str.replace_many(["’", "‘", "“", "”", "–"], ["'", "'", '"', '"', "-"])
     return folded.str.replace(r"([^.])\.$", "$1").str.replace(r"^(?:\+|(-))?0*(\d+)(?:\.0+)?$", "$1$2")
 
 
@@ -21,12 +22,20 @@ def label_key(text: pl.Expr) -> pl.Expr:
 class Labels:
     """A column as codes into its distinct labels, which are in order of key."""
 
-    codes: IntArray
     keys: tuple[str, ...]
     #: The commonest spelling of each.
     names: tuple[str, ...]
     #: The other spellings.
     variants: tuple[str, ...]
+    column: pl.Series
+    #: Each distinct "value" of the column, and its "code".
+    lookup: pl.DataFrame
+
+    @cached_property
+    def codes(self) -> IntArray:
+        # The key of a missing label sorts first, so its code is 0.
+        values, codes = self.lookup.drop_nulls().get_columns()
+        return self.column.replace_strict(values, codes, default=0, return_dtype=pl.Int32).to_numpy()
 
 
 def find_labels(column: pl.Series) -> Labels:
@@ -45,10 +54,7 @@ def find_labels(column: pl.Series) -> Labels:
         .sort("key", "count", "name", descending=[False, True, False])
         .with_columns(first=pl.col("key").is_first_distinct(), code=pl.col("key").rle_id().cast(pl.Int32))
     )
-    known = spellings.drop_nulls("value")
-    # The key of a missing label sorts first, so its code is 0.
-    codes = values.replace_strict(known["value"], known["code"], default=0, return_dtype=pl.Int32)
     chosen, others = spellings.filter("first"), spellings.filter(~pl.col("first"))
     return Labels(
-        np.asarray(codes.to_numpy()), tuple(chosen["key"]), tuple(chosen["name"]), tuple(others["name"])
+        tuple(chosen["key"]), tuple(chosen["name"]), tuple(others["name"]), values, spellings["value", "code"]
     )

@@ -1,5 +1,6 @@
 """A table once read: its values, its cells as typed, and where each row came from."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,6 +28,8 @@ class Grid:
     sep: str | None = None
     #: The decimal mark of the columns that the parser has already converted.
     decimal: str | None = None
+    #: The mark that the parser read as missing, in each such column that has one.
+    marks: Mapping[str, str] = field(default_factory=dict)
 
     def as_typed(self) -> pl.DataFrame:
         return self.cells() if self.cells else self.frame
@@ -101,7 +104,7 @@ class Table:
             numbers = values.cast(pl.String).cast(pl.Float64, strict=False)
         if numbers.null_count() > values.null_count():
             raise ValueError(self._holds(values, numbers.is_null() & values.is_not_null(), "a number"))
-        if (infinite := ~numbers.is_finite()).any():
+        if not math.isfinite(numbers.sum()) and (infinite := ~numbers.is_finite()).any():
             raise ValueError(self._holds(values, infinite, "a finite number"))
         return numbers
 

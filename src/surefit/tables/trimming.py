@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -21,17 +22,16 @@ _FOOTER_ROWS = 10
 def trim(grid: Grid, options: ReadOptions, notes: list[Note]) -> Grid:
     """The grid less what is not data, with a note for everything left out."""
     frame = grid.frame
-    spare = [
-        column.name
-        for position, column in enumerate(frame)
-        if column.name == unnamed(position) and (grid.header or position == frame.width - 1)
-        if _is_blank(column).all()
-    ]
+    blank = [c.name for j, c in enumerate(frame) if c.name == unnamed(j) and _is_blank(c).all()]
+    # With no header, a column is known by its position, so only those at the end can go.
+    spare = blank if grid.header else list(takewhile(set(blank).__contains__, reversed(frame.columns)))
     if spare:
         notes.append(Note(f"left out {counted(len(spare), 'column')} with no name and no values"))
         frame = frame.drop(spare)
 
     empty = _rows_where(frame, [None] * frame.width)
+    if grid.marks and empty.any():  # a row of nothing but NA is still a row
+        empty = _rows_where(grid.as_typed().drop(spare), [None] * frame.width)
     if empty.any():
         notes.append(Note(f"left out {counted(int(empty.sum()), 'empty row')}"))
     keep = ~empty
@@ -83,7 +83,7 @@ def _footer_length(frame: pl.DataFrame, last: list[int], empty: BoolArray) -> in
     length = 0
     for back in range(1, min(_FOOTER_ROWS, len(rows) - 1) + 1):
         row, above = rows[-back], rows[:-back]
-        position, label = next((j, cell) for j, cell in enumerate(row) if cell)
+        position, label = next(((j, cell) for j, cell in enumerate(row) if cell), (-1, ""))
         column = frame.to_series(position)
         lone = frame.width > 1 and position == 0 and not any(row[1:]) and not is_value(label)
         if _TOTAL.fullmatch(label) and column.dtype == pl.String:

@@ -92,7 +92,7 @@ def _plain_numbers(cells: pl.Series, values: pl.Series) -> pl.Series:
     if cells.dtype != pl.String or not values.dtype.is_numeric():
         return cells
     text = cells.str.strip_chars()
-    plain = text.str.contains(r"^(?:-?(?:0|[1-9]\d*)(?:[.,]\d+)*(?:[eE][-+]?\d+)?)?$").all()
+    plain = text.str.contains(r"^(?:-?(?:0|[1-9]\d{0,17})(?:[.,]\d+)*(?:[eE][-+]?\d+)?)?$").all()
     return values if plain and values.count() == (text != "").sum() else cells
 
 
@@ -104,13 +104,19 @@ def _defused(text: pl.Expr) -> pl.Expr:
 
 def _write_csv(frame: pl.DataFrame, file: Any, sep: str, decimal: str) -> None:
     header = pl.DataFrame([frame.columns], orient="row")
+    frame = frame.with_columns(pl.selectors.datetime(time_zone="*").cast(pl.String))
     for rows in (header, frame):
         safe = rows.select(
             (_defused(pl.nth(j)) if dtype == pl.String else pl.nth(j)).alias(str(j))
             for j, dtype in enumerate(rows.dtypes)
         )
         safe.write_csv(
-            file, include_header=False, separator=sep, decimal_comma=decimal == ",", time_format="%H:%M:%S%.f"
+            file,
+            include_header=False,
+            separator=sep,
+            decimal_comma=decimal == ",",
+            time_format="%H:%M:%S%.f",
+            datetime_format="%Y-%m-%d %H:%M:%S%.f",
         )
 
 
@@ -123,19 +129,21 @@ def _write_excel(frame: pl.DataFrame, path: Path) -> None:
         )
     frame = pl.DataFrame([_for_excel(column) for column in frame])
     with path.open("wb") as file:
-        book = xlsxwriter.Workbook(file, {"in_memory": True, "nan_inf_to_errors": True})
+        book = xlsxwriter.Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True})
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
+        writers, styles = [], []
         for j, column in enumerate(frame):
             shown = _EXCEL_FORMATS.get(column.dtype.base_type())
-            style = shown and book.add_format({"num_format": shown})
+            styles.append(shown and book.add_format({"num_format": shown}))
             sheet.set_column(j, j, min(max(len(column.name), len(shown or ""), 8) + 2, 40))
             sheet.write_string(0, j, column.name, bold)
             # `write` would make formulas and links of text.
-            write = sheet.write_string if column.dtype == pl.String else sheet.write
-            for i, cell in enumerate(column, 1):
+            writers.append(sheet.write_string if column.dtype == pl.String else sheet.write)
+        for i, row in enumerate(frame.iter_rows(), 1):
+            for j, cell in enumerate(row):
                 if cell is not None:
-                    write(i, j, cell, style)
+                    writers[j](i, j, cell, styles[j])
         book.close()
 
 
