@@ -12,7 +12,7 @@ from surefit.reinforcement import gym_bridge, temporal_difference
 from surefit.reinforcement.dynamics import Outcomes
 from surefit.reinforcement.mdp import BUILT_IN, MDP
 from surefit.reinforcement.names import Names
-from surefit.reinforcement.planning import Model, from_start, greedy
+from surefit.reinforcement.planning import from_start, greedy
 from surefit.reinforcement.solve import model_of, optimum
 
 
@@ -24,6 +24,12 @@ class Agent:
     visits: IntArray
     rules: Any
     record: Any
+
+    @functools.cached_property
+    def leads(self) -> Any:
+        leads = np.empty(len(self.q), temporal_difference.LEAD)
+        temporal_difference.rank_all(self.q, leads)
+        return leads
 
 
 class Judge:
@@ -78,15 +84,19 @@ class Simulation:
         #: Steps that take about as long as judging a policy.
         self.steps_per_check = 30 * len(probability) + 2000
 
-    def ceiling(self) -> float:
+    def ceiling(self) -> Any:
         """A value that none can exceed: the best pair's reward, repeated for as long as episodes last."""
-        model: Model = self._judge.model
+        model = self._judge.model
         if model.discount == 1:  # optimism never wears off in a loop that is not discounted
             return 0.0
-        return float((model.rewards.ravel() / (1 - model.weights.sum(axis=1))).max())
+        going_on = model.weights.sum(axis=1).reshape(model.rewards.shape)
+        is_final = ~((model.rewards != 0) | (going_on > 0)).any(axis=1, keepdims=True)  # so never visited
+        return np.where(is_final, 0, (model.rewards / (1 - going_on)).max())
 
     def run(self, agent: Agent, n_steps: int) -> None:
-        temporal_difference.simulate(agent.q, agent.visits, agent.rules, agent.record, self._world, n_steps)
+        temporal_difference.simulate(
+            agent.q, agent.leads, agent.visits, agent.rules, agent.record, self._world, n_steps
+        )
 
     def judge(self) -> Judge:
         return self._judge
@@ -110,6 +120,7 @@ class Trial:
         self._element = functools.cache(lambda action: actions.element(self.actions.labels[action]))
         self.available: BoolArray = np.ones((len(self.states), len(self.actions)), bool)
         self._ceiling = 0.0 if optimistic and discount < 1 else np.inf
+        self._horizon = 1 / (1 - discount) if discount < 1 else 1.0
         self._can_act: dict[int, bool] = {}
         self._starts = np.zeros(len(self.states))
         self._tally: dict[tuple[int, int, int, bool], list[float]] = {}
@@ -120,12 +131,12 @@ class Trial:
         return 0.0
 
     def run(self, agent: Agent, n_steps: int) -> None:
-        q, visits, rules, record = agent.q, agent.visits, agent.rules, agent.record
+        q, leads, visits, rules, record = agent.q, agent.leads, agent.visits, agent.rules, agent.record
         state, action = self._state, self._action
         for _ in range(n_steps):
             if state < 0:
                 state = self._reset(agent)
-                action = temporal_difference.begin(q, rules, record, state)
+                action = temporal_difference.begin(q, leads, rules, record, state)
             observation, reward, terminated, truncated, info = self._env.step(self._element(action))
             reward, terminated, truncated = float(reward), bool(terminated), bool(truncated)
             if not abs(reward) <= LARGEST_VALUE:
@@ -135,16 +146,14 @@ class Trial:
             # The last observation of an episode is never used, and some environments let it out of bounds.
             next_state = state if terminated else self._enter(observation, info, q)
             terminated = terminated or not self._can_act[next_state]
-            if (
-                hope := reward if terminated or self._discount == 1 else reward / (1 - self._discount)
-            ) > self._ceiling:
-                self._ceiling = hope
-                q[(visits == 0) & (q > -np.inf)] = hope
+            if (hope := reward * (1 if terminated else self._horizon)) > self._ceiling:
+                self._ceiling = 1.1 * hope  # with room to spare, so that this happens seldom
+                q[(visits == 0) & (q > -np.inf) & (q < self._ceiling)] = self._ceiling
             tally = self._tally.setdefault((state, action, next_state, terminated), [0, 0.0])
             tally[0] += 1
             tally[1] += reward
             action = temporal_difference.observe(
-                q, visits, rules, record, reward, next_state, terminated, truncated
+                q, leads, visits, rules, record, reward, next_state, terminated, truncated
             )
             state = -1 if terminated or truncated else next_state
         self._state, self._action = state, action
@@ -169,10 +178,12 @@ class Trial:
         return state
 
     def judge(self) -> Judge | None:
-        """None if the steps so far do not show how an undiscounted episode can end."""
+        """None if the steps so far show no reward at all, or no way to end an undiscounted episode."""
         keys = sorted(self._tally)
         state, action, next_state, done = np.array(keys).T
         count, earned = np.array([self._tally[key] for key in keys]).T
+        if not earned.any():
+            return None
         outcomes = Outcomes(
             self.states, self.actions, state, action, next_state, earned / count, done > 0, count
         )
@@ -180,6 +191,15 @@ class Trial:
             return Judge(MDP._from_counts(outcomes, self._starts), self._discount)
         except ValueError:
             return None
+
+
+def new_agent(
+    arena: Simulation | Trial, initial_q: float | None, rules: Any, rng: np.random.Generator
+) -> Agent:
+    q = np.where(arena.available, arena.ceiling() if initial_q is None else initial_q, -np.inf)
+    record = np.zeros(1, temporal_difference.AGENT)
+    record["seed"], record["state"] = rng.integers(2**63), -1
+    return Agent(q, np.zeros(q.shape, np.int64), rules, record)
 
 
 def arena_for(source: Any, discount: float, *, optimistic: bool) -> Simulation | Trial:

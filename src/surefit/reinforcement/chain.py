@@ -10,6 +10,7 @@ from scipy.sparse import csgraph, linalg
 from surefit.compute.arrays import BoolArray, FloatArray, Matrix
 from surefit.reinforcement.sweeps import parts, relax
 
+_FEW_STATES = 128  # up to here, a dense solve costs less than setting up a sparse one
 _FEW_WEIGHTS = 3000  # up to here, factorising is quicker than iterating whatever the pattern
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -59,12 +60,16 @@ class Chain:
         size = abs(residual).max()
         if size == 0:
             return values
-        step = self._iterate(residual / size, share) if self.weights.nnz > _FEW_WEIGHTS else None
-        if step is None:
-            # The transpose of a CSR matrix is in the column order that SuperLU wants.
-            system = (sparse.eye_array(len(values), format="csr") - self.weights).T
-            step = linalg.splu(system).solve(residual / size, "T")
-        return np.asarray(values + size * step)
+        return np.asarray(values + size * self._solve(residual / size, share))
+
+    def _solve(self, gains: FloatArray, share: float) -> FloatArray:
+        if len(gains) <= _FEW_STATES:
+            return np.asarray(np.linalg.solve(np.eye(len(gains)) - self.weights.toarray(), gains))
+        if self.weights.nnz > _FEW_WEIGHTS and (found := self._iterate(gains, share)) is not None:
+            return found
+        # The transpose of a CSR matrix is in the column order that SuperLU wants.
+        system = (sparse.eye_array(len(gains), format="csr") - self.weights).T
+        return np.asarray(linalg.splu(system).solve(gains, "T"))
 
     def _refined(self) -> FloatArray:
         values: FloatArray = np.zeros(len(self.rewards))

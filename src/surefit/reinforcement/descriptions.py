@@ -1,18 +1,21 @@
 """Outcomes from dictionaries and from arrays."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from surefit.compute.arrays import FloatArray
+from surefit.compute.arrays import BoolArray, FloatArray, IntArray
 from surefit.reinforcement.dynamics import Outcomes, numbers
 from surefit.reinforcement.names import Names, plain
 
 
 def from_dictionaries(transitions: Any, rewards: Any = None, actions: Names | None = None) -> Outcomes:
-    if not isinstance(transitions, Mapping) or not all(isinstance(v, Mapping) for v in transitions.values()):
+    if not isinstance(transitions, Mapping) or not all(
+        issubclass(kind, Mapping) for kind in set(map(type, transitions.values()))
+    ):
         raise ValueError(
             "transitions must be a dictionary {state: {action: outcomes}}; for other forms, see"
             " MDP.from_arrays, from_table, from_log and from_gymnasium"
@@ -23,37 +26,49 @@ def from_dictionaries(transitions: Any, rewards: Any = None, actions: Names | No
         actions = Names.given("action", labels, len(labels))
     if rewards is not None:
         transitions = _with_rewards(transitions, rewards, states)
-    rows = []
-    for s, (state, choices) in enumerate(transitions.items()):
+    entries = [outcomes for choices in transitions.values() for outcomes in choices.values()]
+    try:
+        counts, targets, reward, done, probability = _unpack(entries)
+        next_state = states.index_all(targets)
+    except (TypeError, ValueError):
+        _name_the_fault(transitions, states)
+        raise
+    state = np.repeat(np.arange(len(states)), list(map(len, transitions.values())))
+    action = actions.index_all(itertools.chain.from_iterable(transitions.values()))
+    return Outcomes(
+        states, actions, state.repeat(counts), action.repeat(counts), next_state, reward, done, probability
+    )
+
+
+def _unpack(entries: list[Any]) -> tuple[IntArray, Any, FloatArray, BoolArray, FloatArray]:
+    """How many outcomes each entry lists; then all their next states, rewards, endings and chances."""
+    lists = [[(1.0, *entry)] if isinstance(entry, tuple) else entry for entry in entries]
+    rows = [row if len(row) == 4 else (*row, False) for listed in lists for row in listed]
+    probability, targets, reward, done = zip(*rows, strict=True) if rows else ((),) * 4
+    if set(map(type, lists)) - {list} or not all(lists) or set(done) - {False, True}:
+        raise ValueError
+    counts = np.fromiter(map(len, lists), np.int64)
+    return (
+        counts,
+        targets,
+        np.fromiter(reward, float),
+        np.fromiter(done, bool),
+        np.fromiter(probability, float),
+    )
+
+
+def _name_the_fault(transitions: Any, states: Names) -> None:
+    for state, choices in transitions.items():
         for action, outcomes in choices.items():
-            a = actions.index(action)
+            place = f"state {state!r}, action {action!r}"
             try:
-                for probability, target, reward, *done in _listed(outcomes):
-                    (ends,) = done or (False,)
-                    t = states.indices.get(target, -1)
-                    rows.append((s, a, t, float(reward), (False, True).index(ends), float(probability)))
-                    if t < 0:
-                        break
+                targets = _unpack([outcomes])[1]
             except (TypeError, ValueError):
                 raise ValueError(
-                    f"state {state!r}, action {action!r} leads to {outcomes!r}; write (next_state, reward) or"
+                    f"{place} leads to {outcomes!r}; write (next_state, reward) or"
                     " [(probability, next_state, reward), ...], with True added where the episode ends"
                 ) from None
-            if t < 0:
-                states.index(
-                    target, f" after state {state!r}, action {action!r} (a final state maps to {{}})"
-                )
-    columns = np.array(rows, np.float64).reshape(-1, 6).T
-    state, action, next_state = columns[:3].astype(np.int64)
-    return Outcomes(states, actions, state, action, next_state, columns[3], columns[4] > 0, columns[5])
-
-
-def _listed(outcomes: Any) -> list[Any]:
-    if isinstance(outcomes, tuple):
-        return [(1.0, *outcomes)]
-    if not (isinstance(outcomes, list) and outcomes):
-        raise TypeError
-    return outcomes
+            states.index_all(targets, f" after {place} (list a final state with no actions, as {{}})")
 
 
 def _with_rewards(transitions: Any, rewards: Any, states: Names) -> dict[Any, Any]:
@@ -113,14 +128,16 @@ def _by_pair(transitions: Any) -> Any:
 
 
 def ending_at(outcomes: Outcomes, terminal: Any) -> Outcomes:
-    """Without the actions of the `terminal` states, so that entering one ends the episode."""
+    """Without the actions of the `terminal` states (names or a mask), so that entering one is the end."""
     if terminal is None:
         return outcomes
-    names = [terminal] if isinstance(terminal, str) or terminal in outcomes.states else terminal
-    if not isinstance(names, Iterable) or getattr(names, "dtype", None) == np.bool_:
-        raise ValueError(f"terminal must list the names of states, not {terminal!r}")
+    is_one = isinstance(terminal, str) or not isinstance(terminal, Iterable) or terminal in outcomes.states
+    names = [terminal] if is_one else list(terminal)
     final = np.zeros(len(outcomes.states), bool)
-    final[outcomes.states.index_all(names, " in terminal")] = True
+    if len(names) == len(final) and all(isinstance(name, bool | np.bool_) for name in names):
+        final[:] = names
+    else:
+        final[outcomes.states.index_all(names, " in terminal")] = True
     keep = ~final[outcomes.state]
     done = outcomes.done | final[outcomes.next_state]
     columns = outcomes.state, outcomes.action, outcomes.next_state, outcomes.reward, done, outcomes.weight

@@ -135,7 +135,7 @@ def start_distribution(start: Any, states: Names, can_act: BoolArray, default: A
 def _holds_probabilities(start: Any, states: Names) -> bool:
     if len(start) != len(states) or not all(isinstance(entry, int | float | np.number) for entry in start):
         return False
-    return set(start) != set(states.labels)
+    return bool(sum(start) == 1 or set(start) != set(states.labels))
 
 
 def numbers(values: Any, what: str) -> FloatArray:

@@ -8,23 +8,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.convergence import Convergence
-from surefit.compute.parameters import check_integer, check_number, random_generator
+from surefit.compute.parameters import check_integer, random_generator
 from surefit.compute.threads import single_threaded_blas
-from surefit.reinforcement.arenas import Agent, Simulation, Trial, arena_for
+from surefit.reinforcement.arenas import Agent, Simulation, Trial, arena_for, new_agent
 from surefit.reinforcement.curve import LearningCurve
 from surefit.reinforcement.log_report import report_on_log
 from surefit.reinforcement.names import Names, format_q_table, predict_actions
 from surefit.reinforcement.planning import greedy
-from surefit.reinforcement.solve import check_discount
-from surefit.reinforcement.temporal_difference import AGENT, RULES
+from surefit.reinforcement.settings import Settings
+from surefit.reinforcement.temporal_difference import AGENT
 from surefit.reinforcement.training import Training, train
-
-
-def _schedule(name: str, value: Any, **limits: Any) -> tuple[float, float]:
-    """A number, or the pair (first, last), as that pair. Whatever it starts from, it may decay to 0."""
-    if isinstance(value, tuple | list) and len(value) == 2:
-        return check_number(name, value[0], **limits), check_number(name, value[1], least=0, most=1)
-    return (check_number(name, value, **limits),) * 2
 
 
 class _TemporalDifference(BaseEstimator):  # type: ignore[misc]
@@ -55,13 +48,14 @@ class _TemporalDifference(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, source: Any) -> Self:
         """Learn afresh from an `MDP`, a Gymnasium environment, or the name of either."""
-        self._learn(source, self.n_steps, resume=False)
+        self._learn(source, None, resume=False)
         self.convergence_.warn_if_short(self, self._remedy)
         return self
 
     def partial_fit(self, source: Any, n_steps: int | None = None) -> Self:
         """Carry on learning for `n_steps` more, by default as many as `fit` takes. It never warns."""
-        self._learn(source, self.n_steps if n_steps is None else n_steps, resume=hasattr(self, "q_table_"))
+        n_steps = None if n_steps is None else check_integer("n_steps", n_steps)
+        self._learn(source, n_steps, resume=hasattr(self, "q_table_"))
         return self
 
     def predict(self, states: Any) -> Any:
@@ -90,39 +84,22 @@ class _TemporalDifference(BaseEstimator):  # type: ignore[misc]
     def values_(self) -> FloatArray:
         return np.where(self.policy_ >= 0, self.q_table_.max(axis=1), 0)
 
-    def _learn(self, source: Any, n_steps: Any, *, resume: bool) -> None:
-        discount, tol = check_discount(self.discount), check_number("tol", self.tol, least=0, finite=False)
-        by_visits = isinstance(self.learning_rate, str) and self.learning_rate == "auto"
-        rates = (0.0, 0.0) if by_visits else _schedule("learning_rate", self.learning_rate, above=0, most=1)
-        usual = isinstance(self.exploration, str) and self.exploration == "auto"
-        exploration = _schedule(
-            "exploration", self._usual_exploration if usual else self.exploration, least=0, most=1
-        )
-        optimistic = self.initial_q == "optimistic" or (self.initial_q == "auto" and by_visits)
-        initial = (
-            0.0 if self.initial_q in ("auto", "optimistic") else check_number("initial_q", self.initial_q)
-        )
-        budget, n_steps = (
-            None if n is None else check_integer("n_steps", n) for n in (self.n_steps, n_steps)
-        )
+    def _learn(self, source: Any, n_steps: int | None, *, resume: bool) -> None:
+        settings = Settings.of(self, self._usual_exploration, on_policy=self._on_policy)
         rng = random_generator(self.random_state)
-
         with single_threaded_blas():
-            arena = arena_for(source, discount, optimistic=optimistic)
-            settings = discount, *rates, *exploration, budget or arena.default_steps, self._on_policy
-            rules = np.array([settings], RULES)
-            if resume:
-                agent = self._resumed(arena, rules)
-            else:
-                q = np.where(arena.available, arena.ceiling() if optimistic else initial, -np.inf)
-                agent = Agent(q, np.zeros(q.shape, np.int64), rules, np.zeros(1, AGENT))
-                agent.record["seed"], agent.record["state"] = rng.integers(2**63), -1
-            training = train(arena, agent, n_steps or arena.default_steps, self.verbose)
-            from_log = arena.mdp is not None and arena.mdp.counts is not None
-            self.log_report_ = (
-                report_on_log(arena.mdp, greedy(agent.q), discount, rng) if arena.mdp and from_log else None
+            arena = arena_for(source, settings.discount, optimistic=settings.initial_q is None)
+            budget = settings.n_steps or arena.default_steps
+            rules = settings.rules(budget)
+            agent = (
+                self._resumed(arena, rules) if resume else new_agent(arena, settings.initial_q, rules, rng)
             )
-        self._keep(arena, agent, training, tol, resume=resume)
+            training = train(arena, agent, n_steps or budget, self.verbose)
+            report = None
+            if arena.mdp is not None and arena.mdp.counts is not None:
+                report = report_on_log(arena.mdp, greedy(agent.q), settings.discount, rng)
+            self._keep(arena, agent, training, settings.tol, resume=resume)
+            self.log_report_ = report
 
     def _resumed(self, arena: Simulation | Trial, rules: Any) -> Agent:
         """A copy of the agent as it was left, so that an interruption spoils nothing."""
@@ -161,10 +138,14 @@ class _TemporalDifference(BaseEstimator):  # type: ignore[misc]
 
     def _check_fitted_state(self) -> None:
         shape = len(self._states), len(self._actions)
-        tables = [("q_table_", self.q_table_, np.float64, shape), ("visits_", self.visits_, np.int64, shape)]
-        tables.append(("policy_", self.policy_, np.int64, shape[:1]))  # type: ignore[arg-type]
+        tables: list[tuple[str, Any, type, tuple[int, ...]]] = [
+            ("q_table_", self.q_table_, np.float64, shape),
+            ("visits_", self.visits_, np.int64, shape),
+            ("policy_", self.policy_, np.int64, shape[:1]),
+        ]
         if self.optimum_ is not None:
             tables.append(("optimum_", self.optimum_.q_table, np.float64, shape))
+            tables.append(("optimum_", self.optimum_.values, np.float64, shape[:1]))
         for name, table, dtype, expected in tables:
             if not (isinstance(table, np.ndarray) and table.dtype == dtype and table.shape == expected):
                 raise ValueError(f"{name} must be an array of {np.dtype(dtype)} with shape {expected}")

@@ -65,7 +65,7 @@ def report_on_log(
     logged = mdp.cautious_transitions(discount)
     model = Model.of(logged, mdp.state_names, discount)
     values = model.follow(policy).values()
-    claimed = from_start(values, mdp.start)
+    claimed = float(np.nan_to_num(from_start(values, mdp.start), nan=-np.inf))  # NaN: an endless loop
     world, own_rows = _plausible_world(logged, mdp.counts, rng)
     truth = Model.of(world, mdp.state_names, discount)
     expected_rows = world.probability * mdp.counts.ravel()[world.pairs()]

@@ -14,6 +14,8 @@ from surefit.compute.arrays import FloatArray, IntArray
 
 def plain(name: Any) -> Any:
     """A name in Python's own types, so that it can be a key and be saved. Sequences become tuples."""
+    if type(name) in (int, str):
+        return name
     if isinstance(name, np.ndarray | np.generic):
         name = name.tolist()
     return tuple(map(plain, name)) if isinstance(name, tuple | list) else name

@@ -32,8 +32,8 @@ class Model:
     @staticmethod
     def of(transitions: Transitions, states: Names, discount: float) -> "Model":
         first, next_state, probability, reward, done = transitions
-        parts = discount * probability * ~done, next_state.copy(), first.astype(np.int32)
-        weights = sparse.csr_array(parts, shape=(len(first) - 1, len(states)))
+        arrays = discount * probability * ~done, next_state.copy(), first.astype(np.int32)
+        weights = sparse.csr_array(arrays, shape=(len(first) - 1, len(states)))
         weights.sum_duplicates()
         weights.eliminate_zeros()
         rewards = np.where(np.diff(first) > 0, transitions.total(probability * reward), -np.inf)
@@ -104,8 +104,12 @@ def plan(
             size = float(abs(backed_up).max())
             bound = (residuals[-1] + precision * size) / (1 - model.discount)
             update(len(residuals), f"within {bound:.2g}")
-            # Tiny rewards need a tighter tolerance, or any policy would pass.
-            if bound <= tol * min(1, size) or residuals[-1] <= precision * size or len(residuals) == max_iter:
+            allowed = tol * min(1, size)  # or else, with tiny rewards, any policy would pass
+            # The allowance for rounding is a worst case, so go on for as long as the residual really falls.
+            exhausted = residuals[-1] <= precision * size and (
+                residuals[-1] <= allowed * (1 - model.discount) / 2 or _has_stalled(residuals)
+            )
+            if bound <= allowed or exhausted or len(residuals) == max_iter:
                 return Plan(values, policy, bound, tuple(residuals))
             values[:] = backed_up
             if evaluate:
@@ -113,6 +117,10 @@ def plan(
                 values = model.follow(policy).improved(values, max(0.1 * 0.8 ** len(residuals), 1e-8))
             for backwards in (True, False):  # in place, so that news crosses many states in one sweep
                 back_up(*process, values, values, policy, backwards)
+
+
+def _has_stalled(residuals: list[float]) -> bool:
+    return len(residuals) > 1 and residuals[-1] >= residuals[-2 - len(residuals) // 10]
 
 
 def _plan_undiscounted(model: Model, max_iter: int) -> Plan:

@@ -105,7 +105,7 @@ def solve_mdp(
     Examples
     --------
     >>> print(solve_mdp(MDP.thermostat(), discount=0.9))
-    state        ON       OFF
+    state       ON       OFF
     Cold   4.73684*  3.26316
     Okay   1.46316   5.26316*
     Hot    1.46316   2.73684*
