@@ -75,6 +75,10 @@ def test_accents_survive(read, encoding):
     }
 
 
+def test_symbols_in_utf8_are_not_taken_for_another_encoding(read):
+    assert read("x,y\n−118.45,€2\n−121.64,€3\n").frame.rows() == [(-118.45, 2), (-121.64, 3)]
+
+
 def workbook(sheets):
     held = io.BytesIO()
     with xlsxwriter.Workbook(held, {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:

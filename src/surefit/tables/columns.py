@@ -98,17 +98,15 @@ class _Judge:
         else:
             values = self._words(name)
         if values.dtype.is_numeric():
-            marks = (
-                pl.Series(self.na[name], dtype=pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
-            )
-            return self._without_numbers(name, values, marks.drop_nulls().to_list())
+            return self._without_marked_numbers(name, values)
         return blanked(values, list(self.na[name])) if values.dtype == pl.String else values
 
-    def _without_numbers(self, name: str, values: pl.Series, marks: list[float]) -> pl.Series:
-        for mark in marks:
-            if (found := (values == mark).fill_null(False)).any():
+    def _without_marked_numbers(self, name: str, values: pl.Series) -> pl.Series:
+        for mark in self.na[name]:
+            number = pl.Series([mark.replace(",", ".")]).cast(pl.Float64, strict=False)[0]
+            if number is not None and (found := (values == number).fill_null(False)).any():
                 values = values.set(found, None)
-                self._marks[f"{mark:g}"].append(name)
+                self._marks[mark].append(name)
         return values.fill_nan(None) if values.dtype.is_float() and math.isnan(values.sum()) else values
 
     def _words(self, name: str) -> pl.Series:

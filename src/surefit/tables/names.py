@@ -1,6 +1,7 @@
 """Finding a column by its name, however it is spelled, or by its position."""
 
 import difflib
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ class Names:
                 self._spellings.setdefault(key, []).append(name)
 
     @staticmethod
+    @functools.lru_cache(maxsize=2**15)
     def _keys(name: str) -> list[tuple[int, str]]:
         return list(enumerate([name, _folded(name), _squeezed(name)]))
 

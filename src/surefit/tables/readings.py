@@ -62,8 +62,8 @@ def find_readings(text: pl.Series, expected: ColumnFormat | None, options: ReadO
 
 
 def _without_marks(text: pl.Series) -> pl.Series:
-    short = text.filter(text.str.len_bytes() <= max(map(len, AMONG_VALUES))).unique()
-    marks = short.filter(short.str.to_lowercase().is_in(AMONG_VALUES))
+    words = text.filter(text.str.contains(r"[^0-9]$")).unique()
+    marks = words.filter(words.str.to_lowercase().is_in(AMONG_VALUES))
     return blanked(text, marks.to_list())
 
 
@@ -92,17 +92,23 @@ def _read(kind: str, cells: pl.Series, pattern: str | None, options: ReadOptions
     }
 
 
+def _may_be_grouped(cells: pl.Series) -> bool:
+    return cells.head(_SAMPLE).str.contains(r"^[-+]?\d+$|[.,]\d{3}$").all()
+
+
 def _read_numbers(cells: pl.Series, decimal: str | None) -> dict[str, pl.Series]:
     plain = numerals.cast_numbers(cells)
     if plain.count() == cells.count():
         if plain.dtype == pl.Int64:
             return {"": plain}
-        if decimal == "." or (
-            decimal is None and not cells.head(_SAMPLE).str.contains(r"^[-+]?\d+$|\.\d{3}$").all()
-        ):
+        if decimal == "." or (decimal is None and not _may_be_grouped(cells)):
             return {".": plain}
+    elif decimal != "." and not cells.str.contains(".", literal=True).any():
+        commas = numerals.cast_numbers(cells.str.replace(",", ".", literal=True))
+        if commas.count() == cells.count() and (decimal or not _may_be_grouped(cells)):
+            return {",": commas}
     bare = numerals.without_unit(cells).to_frame("cell")
-    if cells.str.contains(r"[^0-9.,eE+-]").any():
+    if cells.str.contains(r"[^0-9.,eE+-]|-$").any():
         bare = bare.select(numerals.undecorated(pl.col("cell")))
     marks = [decimal] if decimal else [".", ","]
     spelled = bare.select(numerals.digits(pl.col("cell"), mark).alias(mark) for mark in marks)

@@ -75,7 +75,11 @@ def _judge(column: pl.Series, *, asked: bool, category: bool) -> Role:
         return Role(name, "unsupported", f"it holds {column.dtype} values")
     if column.count() == 0:
         return Role(name, "empty", "it has no values")
-    if not column.has_nulls() and column.head(100).n_unique() == 1 and column.n_unique() == 1:
+    if (
+        not column.has_nulls()
+        and column[0] == column[-1] == column[len(column) // 2]
+        and column.n_unique() == 1
+    ):
         return Role(name, "constant", f"it is always {quoted(column[0])}")
     if kind == "text" or category:
         return _judge_labels(column.drop_nulls(), len(column), asked)
@@ -106,7 +110,7 @@ def _judge_labels(filled: pl.Series, rows: int, asked: bool) -> Role:
 
 
 def _why_identifier(filled: pl.Series) -> str | None:
-    name, head = filled.name, filled.head(100)
+    name, head = filled.name, filled.head(100).to_numpy()
     if (head != head.round()).any():
         return None
     if _ID_NAME.search(name) or _SERIAL_NAME.search(name):
@@ -114,4 +118,4 @@ def _why_identifier(filled: pl.Series) -> str | None:
         if distinct == len(filled) > 4 or (_ID_NAME.search(name) and distinct > 20):
             return f"it is named like one and has {distinct:,} different values"
     counts = len(filled) >= 20 and head[0] in (0, 1) and not _MEASURE_NAME.search(name)
-    return _COUNTS if counts and (head.diff() == 1).all() and (filled.diff() == 1).all() else None
+    return _COUNTS if counts and head[1] == head[0] + 1 and (filled.diff() == 1).all() else None

@@ -14,6 +14,8 @@ from surefit.tables.roles import Role
 from surefit.tables.spellings import Labels, find_labels
 from surefit.tables.table import Table
 
+_BLOCK_CELLS = 2**18
+
 
 @dataclass(frozen=True, eq=False)
 class Values:
@@ -49,8 +51,21 @@ def extract_values(table: Table, roles: Sequence[Role], rows: IntArray | None = 
             derived = column.to_frame("x").select(PARTS[part](pl.col("x"))).to_series() if part else column
             parts.append(derived.cast(pl.Float64).alias(str(len(parts))))
     height = len(table) if rows is None else len(rows)
-    numbers = pl.DataFrame(parts).to_numpy(order="c") if parts else np.empty((height, 0))
-    return Values(numbers, places, frozenset(gaps), labels)
+    return Values(_by_rows(parts, height), places, frozenset(gaps), labels)
+
+
+def _by_rows(columns: list[pl.Series], height: int) -> FloatArray:
+    """Transposed in pieces that stay in cache, into NumPy's memory, whose large pages fault less."""
+    from surefit.compute.threads import spread  # reading a table needs no threads of ours
+
+    numbers, frame = np.empty((height, len(columns))), pl.DataFrame(columns)
+    step = max(_BLOCK_CELLS // max(len(columns), 1), 1024)
+
+    def fill_block(start: int) -> None:
+        numbers[start : start + step] = frame.slice(start, step).to_numpy()
+
+    spread(fill_block, range(0, frame.height, step))
+    return numbers
 
 
 def _checked(table: Table, role: Role) -> pl.Series:
