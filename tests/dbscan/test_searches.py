@@ -16,6 +16,8 @@ from tests.dbscan import naive
 NORMS = ["euclidean", "manhattan", "chebyshev"]
 seeds = st.integers(0, 10**6)
 
+pytestmark = pytest.mark.filterwarnings("ignore:some points lie just beyond eps")
+
 
 def awkward_points(rng, n, d):
     """Blobs, often on a lattice, with many copies of some points, far from the origin or from each other."""

@@ -4,7 +4,6 @@ Columns are subtracted directly and summed in order, in float64. Euclidean dista
 ("reduced") and are compared with eps², as in scikit-learn's trees.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +32,6 @@ class Ball(NamedTuple):
         scale = 2.0**600 if radius < 1e-140 else 1.0
         scaled = radius * scale
         return Ball(norm, radius, scale, scaled * scaled if norm == EUCLIDEAN else scaled)
-
-    def unbounded(self) -> "Ball":
-        return Ball.of(self.norm, math.inf)
 
     def distances(self, reduced: FloatArray) -> FloatArray:
         """Reduced distances as real ones, rounded so that `distance <= radius` agrees with the searches."""

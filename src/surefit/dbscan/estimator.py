@@ -15,6 +15,7 @@ from surefit.compute.parameters import check_choice, check_integer, check_number
 from surefit.dbscan.ball import NOISE
 from surefit.dbscan.metrics import PRECOMPUTED, metric_named
 from surefit.dbscan.space import LabelledColumns, LabelledRows, check_size, cluster
+from surefit.dbscan.ties import warn_if_rounding_decides
 
 #: Each model's core points, ready to search. They are kept apart so that a model holds only plain data.
 _core_points: weakref.WeakKeyDictionary["DBSCAN", LabelledRows | LabelledColumns] = (
@@ -94,7 +95,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_integer("leaf_size", self.leaf_size)
         X = check_rows(X, self)
-        clustering = cluster(X, metric, eps, min_samples, check_weights(sample_weight, X.shape[0]))
+        weights = check_weights(sample_weight, X.shape[0])
+        clustering = cluster(X, metric, eps, min_samples, weights)
+        warn_if_rounding_decides(clustering, X, metric, eps, min_samples, weights)
 
         _core_points.pop(self, None)
         self._eps, self._metric = eps, (self.metric, power)

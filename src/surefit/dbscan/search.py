@@ -1,5 +1,6 @@
 """What DBSCAN asks of a neighbour search, and which search suits which points."""
 
+import math
 from typing import Protocol, Self
 
 import numpy as np
@@ -43,9 +44,13 @@ class Search(Protocol):
 def search_among(points: Matrix, ball: Ball) -> Search:
     if isinstance(points, np.ndarray) and (layout := lay_out(read_only(points), ball)):
         return Grid(sort_points(read_only(points), layout), layout, ball)
-    return far_search_among(points, ball)
+    return _search_without_grid(points, ball)
 
 
 def far_search_among(points: Matrix, ball: Ball) -> Tree | SparseScan:
-    """A search that can also look beyond its ball, with `kth_distances(new_points, k)`."""
+    """A search by the ball's norm with no radius, for `kth_distances(new_points, k)`."""
+    return _search_without_grid(points, Ball.of(ball.norm, math.inf))
+
+
+def _search_without_grid(points: Matrix, ball: Ball) -> Tree | SparseScan:
     return Tree(points, ball) if isinstance(points, np.ndarray) else SparseScan(points, ball)

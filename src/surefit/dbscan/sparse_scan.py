@@ -34,7 +34,7 @@ class SparseScan:
     def crowding(self, weights: FloatArray | None, enough: float) -> IntArray:
         out = np.empty(len(self._firsts), np.int8)
         pooled = np.bincount(self._kinds, None if weights is None else weights[self.rows]).astype(np.float64)
-        self._ask(kernels.weigh, self._targets, len(out), pooled, enough, out)
+        self._ask(kernels.weigh, len(out), pooled, enough, out)
         return out[self._kinds]
 
     def select(self, picks: IntArray) -> "SparseScan":
@@ -44,7 +44,7 @@ class SparseScan:
 
     def components(self) -> IntArray:
         parents = np.arange(len(self._firsts), dtype=np.int32)
-        self._ask(kernels.join, self._targets, len(parents), parents, np.zeros(1, np.int64))
+        self._ask(kernels.join, len(parents), parents, np.zeros(1, np.int64))
         flatten(parents)
         return self._firsts[parents[self._kinds]]
 
@@ -52,29 +52,25 @@ class SparseScan:
         self._labels, self._copies = labels[self._firsts], np.bincount(self._kinds)
 
     def lowest_labels(self, source: "SparseScan", picks: IntArray) -> IntArray:
-        return self._nearest(self._targets, source._distinct[source._kinds[picks]], 1, lowest=True)[1]
+        return self._nearest(source._distinct[source._kinds[picks]], 1, lowest=True)[1]
 
     def nearest_labels(self, points: Matrix) -> IntArray:
-        return self._nearest(self._targets, points, 1)[1]
+        return self._nearest(points, 1)[1]
 
     def kth_distances(self, points: Matrix, k: int) -> FloatArray:
-        ball = self._ball.unbounded()
-        return ball.distances(self._nearest(self._targets._replace(ball=ball), points, k)[0])
+        return self._ball.distances(self._nearest(points, k)[0])
 
-    def _nearest(
-        self, targets: kernels.SparseTargets, X: Matrix, k: int, lowest: bool = False
-    ) -> tuple[FloatArray, IntArray]:
-        heaps, found = np.full((X.shape[0], k), targets.ball.limit), np.full(X.shape[0], NOISE, np.int32)
-        more = _kernel_rows(X), self._labels, self._copies, lowest, heaps, found
-        self._ask(kernels.nearest, targets, len(found), *more)
+    def _nearest(self, X: Matrix, k: int, lowest: bool = False) -> tuple[FloatArray, IntArray]:
+        heaps, found = np.full((X.shape[0], k), self._ball.limit), np.full(X.shape[0], NOISE, np.int32)
+        self._ask(
+            kernels.nearest, len(found), _kernel_rows(X), self._labels, self._copies, lowest, heaps, found
+        )
         return heaps[:, 0], found
 
-    def _ask(
-        self, question: Callable[..., None], targets: kernels.SparseTargets, count: int, *more: Any
-    ) -> None:
+    def _ask(self, question: Callable[..., None], n_queries: int, *more: Any) -> None:
         spread(
-            lambda s: question(targets, s.start, s.stop, np.empty(kernels.LONGEST_STRETCH), *more),
-            spans(count, self._ns_per_row, 1),
+            lambda s: question(self._targets, s.start, s.stop, np.empty(kernels.LONGEST_STRETCH), *more),
+            spans(n_queries, self._ns_per_row, 1),
         )
 
 

@@ -42,7 +42,7 @@ def weigh(
 ) -> None:
     """The crowding of each query's ball. A lane stops as soon as it has found enough."""
     for first in range(start, stop, lanes(walk.panel)):
-        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        norms = pack(walk.X, walk.rows, first, targets.screen.frame, walk.panel)
         limits, top = begin(targets, walk, first), 1
         found = convert(fill(norms, 0), np.float64)
         while top:
@@ -70,7 +70,7 @@ def join(targets: Targets, walk: Walk, start: int, stop: int, parents: IntArray,
     """
     nodes = targets.nodes
     for first in range(start, stop, lanes(walk.panel)):
-        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        norms = pack(walk.X, walk.rows, first, targets.screen.frame, walk.panel)
         limits, top = begin(targets, walk, first), 1
         roots = convert(lane_numbers(norms), np.int32) + first
         for lane in range(min(lanes(norms), stop - first)):
@@ -123,7 +123,7 @@ def label_range(
 ) -> None:
     """The lowest and the highest label in each query's ball, given those under each node."""
     for first in range(start, stop, lanes(walk.panel)):
-        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        norms = pack(walk.X, walk.rows, first, targets.screen.frame, walk.panel)
         limits, top = begin(targets, walk, first), 1
         highest = convert(fill(norms, NOISE), np.int32)
         lowest = fill(highest, _NO_LABEL)
@@ -159,7 +159,7 @@ def nearest(
 ) -> None:
     """`keep_nearest` for each query, with `heaps` full of the ball's limit to begin with."""
     for first in range(start, stop, lanes(walk.panel)):
-        norms = pack(walk.X, walk.rows, first, targets.frame, walk.panel)
+        norms = pack(walk.X, walk.rows, first, targets.screen.frame, walk.panel)
         limits, top = begin(targets, walk, first), 1
         while top:
             top -= 1
@@ -185,11 +185,12 @@ def nearest(
 @kernel
 def frame_rows(targets: Targets, start: int, stop: int) -> None:
     """Fill in `targets.framed` and `targets.offsets`."""
+    frame = targets.screen.frame
     for j in range(start, stop):
         row, framed = targets.X[targets.rows[j]], targets.framed[j]
         for f in range(len(row)):
-            framed[f] = (row[f] - targets.frame.origin[f]) * targets.frame.scale
-        if len(targets.offsets):
+            framed[f] = (row[f] - frame.origin[f]) * frame.scale
+        if targets.screen.by_dots:
             square = 0.0
             for value in framed:
                 square += np.float64(value) * value

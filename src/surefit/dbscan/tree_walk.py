@@ -10,7 +10,6 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.jit import inline
-from surefit.compute.panels import Frame
 from surefit.compute.simd import (
     Vector,
     bits,
@@ -28,29 +27,21 @@ from surefit.compute.simd import (
 )
 from surefit.compute.tile import HEIGHT, chebyshev_tile, dot_tile, manhattan_tile, squared_tile
 from surefit.dbscan.ball import EUCLIDEAN, MANHATTAN, Ball, reduced_distance
+from surefit.dbscan.tree_screen import Screen
 from surefit.dbscan.tree_splits import Nodes
 
 DONE = -np.inf
 
 
-class Screen(NamedTuple):
-    """A reduced distance r shows in the tiles as r * unit, to within a factor `growth` and then `slack`."""
-
-    unit: float
-    growth: float
-    slack: float
-
-
 class Targets(NamedTuple):
-    """The points that are searched: position `j` is row `rows[j]` of X, and `framed[j]` in the frame."""
+    """The points that are searched: position `j` is row `rows[j]` of X, screened as `framed[j]`."""
 
     X: FloatArray
     rows: IntArray
     ball: Ball
-    frame: Frame
     screen: Screen
     framed: FloatArray
-    #: `-|framed|² / 2` where dot products are accurate enough to screen with; otherwise empty.
+    #: `-|framed|² / 2`, if the screen is by dot products.
     offsets: FloatArray
     nodes: Nodes
     boxes: FloatArray
@@ -119,7 +110,7 @@ def screen_leaf(targets: Targets, walk: Walk, leaf: int, norms: Vector, limits: 
     """List the leaf's points that may be within some lane's limit, and return how many there are."""
     count, stop = 0, targets.nodes.stops[leaf]
     for j in range(targets.nodes.starts[leaf], stop, HEIGHT):
-        if len(targets.offsets):
+        if targets.screen.by_dots:
             a, b, c, d = dot_tile(walk.panel, targets.framed, targets.offsets, j)
             tile = fma(a, -2, norms), fma(b, -2, norms), fma(c, -2, norms), fma(d, -2, norms)
         elif targets.ball.norm == EUCLIDEAN:
