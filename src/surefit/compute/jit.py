@@ -12,12 +12,19 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba import extending, types
 
+from surefit.compute.inline_compiler import InlineCompiler
 from surefit.compute.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINE_OPTIONS = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+INLINE_OPTIONS = {
+    **_OPTIONS,
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "_nrt": False,
+    "pipeline_class": InlineCompiler,
+}
 
 
 def _fastmath(reorder: bool) -> set[str]:
@@ -51,7 +58,15 @@ def inline(function: Any = None, /, *, reorder: bool = False) -> Any:
     """Mark a step that is compiled into the kernels that use it. Python must not call it."""
     if function is None:
         return functools.partial(inline, reorder=reorder)
-    return numba.njit(fastmath=_fastmath(reorder), **INLINE_OPTIONS)(function)
+    step = numba.njit(fastmath=_fastmath(reorder), **INLINE_OPTIONS)(function)
+    # Numba would compile a copy for each constant argument. LLVM folds those anyway, once the step is inlined.
+    template = step.get_call_template
+    step.get_call_template = lambda arguments, named: template(tuple(map(_plain_integer, arguments)), named)
+    return step
+
+
+def _plain_integer(kind: Any) -> Any:
+    return kind.literal_type if isinstance(kind, types.IntegerLiteral) else kind
 
 
 def by_layout(dense: Function, sparse: Callable[..., Any], *, reorder: bool = False) -> Function:

@@ -13,7 +13,15 @@ from surefit.compute.blocks import spans
 from surefit.compute.jit import inline, kernel
 from surefit.compute.simd import Vector, aligned_zeros, fill, fma, lane_count, lanes, store
 from surefit.compute.threads import spread
-from surefit.compute.vector_type import INT32, VectorType, element_pointer, operation, read_vector, shuffle
+from surefit.compute.vector_type import (
+    INT32,
+    VectorType,
+    as_vector,
+    element_pointer,
+    operation,
+    read_vector,
+    shuffle,
+)
 
 _SQUARE = 4  # columns are transposed in squares of this side, which suits every instruction set
 
@@ -51,65 +59,98 @@ def empty_panel(n_columns: int, dtype: Any) -> FloatArray:
     return aligned_zeros((n_columns, lane_count(dtype)), dtype)  # type: ignore[no-any-return]
 
 
-def _row_starts(context: Any, builder: Any, kinds: Any, arguments: Any, count: int, width: int) -> list[Any]:
-    """Pointers to `X[picks[first + lane], column]`, the last pick standing in for those beyond it."""
-    X, picks, first, column = arguments[:4]
-    index = first.type
-    n_columns = builder.extract_value(context.make_array(kinds[0])(context, builder, X).shape, 1)
-    last = builder.sub(context.make_array(kinds[1])(context, builder, picks).nitems, index(1))
-    pointers = []
-    for lane in range(count):
-        position = builder.add(first, index(lane))
-        position = builder.select(builder.icmp_signed("<", position, last), position, last)
-        row = builder.load(element_pointer(context, builder, kinds[1], picks, position, 1))
-        offset = builder.add(
-            builder.mul(context.cast(builder, row, kinds[1].dtype, types.intp), n_columns), column
-        )
-        pointers.append(element_pointer(context, builder, kinds[0], X, offset, width))
-    return pointers
+@operation
+def row_starts(_: Any, X: Any, picks: Any, first: Any, like: Any) -> Any:
+    """For each lane, the offset in `X` of row `picks[first + lane]`. The last pick stands in for any beyond it."""
+    result = types.UniTuple(types.intp, like.lanes)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        index = arguments[2].type
+        n_columns = builder.extract_value(context.make_array(X)(context, builder, arguments[0]).shape, 1)
+        last = builder.sub(context.make_array(picks)(context, builder, arguments[1]).nitems, index(1))
+        starts = []
+        for lane in range(like.lanes):
+            position = builder.add(arguments[2], index(lane))
+            position = builder.select(builder.icmp_signed("<", position, last), position, last)
+            row = builder.load(element_pointer(context, builder, picks, arguments[1], position, 1))
+            starts.append(builder.mul(context.cast(builder, row, picks.dtype, types.intp), n_columns))
+        return cgutils.pack_array(builder, starts)
+
+    return result(X, picks, types.intp, like), emit
+
+
+def _cells(context: Any, builder: Any, X: Any, arguments: Any, width: int) -> list[Any]:
+    """Pointers to one column of the rows that start at the given offsets."""
+    array, starts, column = arguments
+    offsets = (builder.add(start, column) for start in cgutils.unpack_tuple(builder, starts))
+    return [element_pointer(context, builder, X, array, offset, width) for offset in offsets]
 
 
 @operation
-def _column(_: Any, X: Any, picks: Any, first: Any, column: Any, like: Any) -> Any:
-    """One column of the picked rows, in the rows' own precision."""
-    vector = VectorType(X.dtype, like.lanes)
+def _column(_: Any, X: Any, starts: Any, column: Any) -> Any:
+    vector = VectorType(X.dtype, starts.count)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         value = context.get_value_type(vector)(ir.Undefined)
-        for lane, pointer in enumerate(
-            _row_starts(context, builder, signature.args, arguments, like.lanes, 1)
-        ):
+        for lane, pointer in enumerate(_cells(context, builder, X, arguments, 1)):
             value = builder.insert_element(value, builder.load(pointer), INT32(lane))
         return value
 
-    return vector(X, picks, types.intp, types.intp, like), emit
+    return vector(X, starts, types.intp), emit
 
 
 @operation
-def _four_columns(_: Any, X: Any, picks: Any, first: Any, column: Any, like: Any) -> Any:
-    """As `_column`, for four columns at once: a load for each row, then transposes of 4 x 4."""
-    result = types.UniTuple(VectorType(X.dtype, like.lanes), _SQUARE)
+def load_squares(_: Any, X: Any, starts: Any, column: Any) -> Any:
+    """Four columns of the rows, as squares side by side: vector r holds rows r, r + 4, ..., four lanes each."""
+    result = types.UniTuple(VectorType(X.dtype, starts.count), _SQUARE)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         def join(parts: list[Any]) -> Any:
             if len(parts) == 1:
                 return parts[0]
             left, right = join(parts[: len(parts) // 2]), join(parts[len(parts) // 2 :])
             return shuffle(builder, left, right, range(2 * left.type.count))
 
+        rows = [
+            read_vector(builder, cell, _SQUARE) for cell in _cells(context, builder, X, arguments, _SQUARE)
+        ]
+        return cgutils.pack_array(builder, [join(rows[r::_SQUARE]) for r in range(_SQUARE)])
+
+    return result(X, starts, types.intp), emit
+
+
+@operation
+def _in_each_square(_: Any, values: Any, first: Any, like: Any) -> Any:
+    """Four values, repeated across a vector."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        pointer = element_pointer(context, builder, values, arguments[0], arguments[1], _SQUARE)
+        kinds = VectorType(values.dtype, _SQUARE), VectorType(like.dtype, _SQUARE)
+        four = as_vector(context, builder, read_vector(builder, pointer, _SQUARE), *kinds)
+        return shuffle(builder, four, four, [lane % _SQUARE for lane in range(like.lanes)])
+
+    return like(values, types.intp, like), emit
+
+
+@operation
+def transpose_squares(_: Any, squares: Any) -> Any:
+    """Turn what `load_squares` gives into a vector for each column."""
+    width = squares.dtype.lanes
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         def mix(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
             """In each square, take lanes 0-3 from `a` and 4-7 from `b`."""
-            squares = range(0, like.lanes, _SQUARE)
-            return shuffle(builder, a, b, [s + p % 4 + p // 4 * like.lanes for s in squares for p in pattern])
+            return shuffle(
+                builder, a, b, [s + p % 4 + p // 4 * width for s in range(0, width, 4) for p in pattern]
+            )
 
-        pointers = _row_starts(context, builder, signature.args, arguments, like.lanes, _SQUARE)
-        rows = [read_vector(builder, pointer, _SQUARE) for pointer in pointers]
-        a, b, c, d = (join(rows[r::_SQUARE]) for r in range(_SQUARE))
+        a, b, c, d = cgutils.unpack_tuple(builder, arguments[0])
         pairs = [(mix(a, b, half), mix(c, d, half)) for half in ((0, 4, 1, 5), (2, 6, 3, 7))]
-        columns = [mix(*pair, half) for pair in pairs for half in ((0, 1, 4, 5), (2, 3, 6, 7))]
-        return cgutils.pack_array(builder, columns)
+        return cgutils.pack_array(
+            builder, [mix(p, q, half) for p, q in pairs for half in ((0, 1, 4, 5), (2, 3, 6, 7))]
+        )
 
-    return result(X, picks, types.intp, types.intp, like), emit
+    return squares(squares), emit
 
 
 @inline
@@ -118,16 +159,25 @@ def pack(X: FloatArray, picks: IntArray, first: int, frame: Frame, panel: FloatA
 
     Lanes beyond the end of `picks` repeat its last row.
     """
-    norms = fill(panel, 0)
+    norms, scale = fill(panel, 0), frame.scale
+    starts = row_starts(X, picks, first, norms)
     whole = X.shape[1] - X.shape[1] % _SQUARE
     for f in range(0, whole, _SQUARE):
-        columns = _four_columns(X, picks, first, f, norms)
-        for c in range(_SQUARE):
-            values = fill(norms, (columns[c] - frame.origin[f + c]) * frame.scale)
-            store(panel, (f + c) * lanes(panel), values)
-            norms = fma(values, values, norms)
+        a, b, c, d = load_squares(X, starts, f)
+        origin = _in_each_square(frame.origin, f, a)
+        columns = transpose_squares(
+            (
+                fill(norms, (a - origin) * scale),
+                fill(norms, (b - origin) * scale),
+                fill(norms, (c - origin) * scale),
+                fill(norms, (d - origin) * scale),
+            )
+        )
+        for column in range(_SQUARE):
+            store(panel, (f + column) * lanes(panel), columns[column])
+            norms = fma(columns[column], columns[column], norms)
     for f in range(whole, X.shape[1]):
-        values = fill(norms, (_column(X, picks, first, f, norms) - frame.origin[f]) * frame.scale)
+        values = fill(norms, (_column(X, starts, f) - frame.origin[f]) * scale)
         store(panel, f * lanes(panel), values)
         norms = fma(values, values, norms)
     return norms

@@ -268,3 +268,21 @@ def lowest_bit(_: Any, integer: Any) -> Any:
 @operation
 def count_bits(_: Any, integer: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
+
+
+@operation
+def gather(_: Any, array: Any, indices: Any) -> Any:
+    """The elements at a vector of offsets. Single loads, which most CPUs do faster than their gather."""
+    vector = VectorType(array.dtype, indices.lanes)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        value = context.get_value_type(vector)(ir.Undefined)
+        for lane in map(ir.IntType(32), range(vector.lanes)):
+            offset = context.cast(
+                builder, builder.extract_element(arguments[1], lane), indices.dtype, types.intp
+            )
+            element = builder.load(element_pointer(context, builder, array, arguments[0], offset, 1))
+            value = builder.insert_element(value, element, lane)
+        return value
+
+    return vector(array, indices), emit

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -32,57 +33,72 @@ from surefit.compute.vector_type import (
 HEIGHT = 4
 
 
-def _tile(step: Callable[..., Any], panel: Any, others: Any, offsets: Any = None) -> Any:
+def _tile(
+    step: Callable[..., Any], panel: Any, others: Any, offsets: Any = None, padded: bool = False
+) -> Any:
     """Emit `for f in columns: for r in range(HEIGHT): sums[r] = step(sums[r], panel[f], others[r, f])`."""
     vector = VectorType(panel.dtype)
     result = types.UniTuple(vector, HEIGHT)
+    inputs = (panel, others) if offsets is None else (panel, others, offsets)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        first = arguments[-1]
+        first = arguments[len(inputs)]
         index = first.type
-        n_rows, n_columns = cgutils.unpack_tuple(
-            builder, context.make_array(others)(context, builder, arguments[1]).shape
-        )
-        last = builder.sub(n_rows, index(1))
+        shape = context.make_array(others)(context, builder, arguments[1]).shape
+        last = builder.sub(builder.extract_value(shape, 0), index(1))
+        n_columns = arguments[-1] if padded else builder.extract_value(shape, 1)
 
-        def spread(pointer: Any, kind: Any) -> Any:
-            return as_vector(context, builder, builder.load(pointer), kind.dtype, vector)
+        def pointer(position: int, offset: Any, count: Any) -> Any:
+            return element_pointer(context, builder, inputs[position], arguments[position], offset, count)
+
+        def in_every_lane(address: Any, kind: Any) -> Any:
+            return as_vector(context, builder, builder.load(address), kind.dtype, vector)
 
         rows, sums = [], []
         for r in range(HEIGHT):
             row = builder.add(first, index(r))
-            row = builder.select(builder.icmp_signed("<", row, last), row, last)
-            rows.append(
-                element_pointer(
-                    context, builder, others, arguments[1], builder.mul(row, n_columns), n_columns
-                )
-            )
-            start = context.get_value_type(vector)(None)
-            if offsets is not None:
-                start = spread(element_pointer(context, builder, offsets, arguments[2], row, 1), offsets)
+            if not padded:
+                row = builder.select(builder.icmp_signed("<", row, last), row, last)
+            rows.append(pointer(1, builder.mul(row, n_columns), n_columns))
+            zero = context.get_value_type(vector)(None)
+            start = zero if offsets is None else in_every_lane(pointer(2, row, 1), offsets)
             sums.append(cgutils.alloca_once_value(builder, start))
         with cgutils.for_range(builder, n_columns) as loop:
             offset = builder.mul(loop.index, index(vector.lanes))
-            points = read_vector(
-                builder,
-                element_pointer(context, builder, panel, arguments[0], offset, vector.lanes),
-                vector.lanes,
-            )
+            points = read_vector(builder, pointer(0, offset, vector.lanes), vector.lanes)
             for row, slot in zip(rows, sums, strict=True):
-                value = spread(builder.gep(row, [loop.index]), others)
+                value = in_every_lane(builder.gep(row, [loop.index]), others)
                 builder.store(step(builder, builder.load(slot), points, value), slot)
+            body = builder.block
+        _forbid_partial_unrolling(builder.module, body.terminator)
         return context.make_tuple(builder, result, [builder.load(slot) for slot in sums])
 
-    inputs = (panel, others) if offsets is None else (panel, others, offsets)
-    return result(*inputs, types.intp), emit
+    return result(*inputs, *[types.intp] * (1 + padded)), emit
+
+
+def _forbid_partial_unrolling(module: Any, back_edge: Any) -> None:
+    """The loop is at full speed as it is, and with few columns a remainder loop costs more than the work."""
+    option = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+    loop = ir.MDValue(module, [], str(len(module.metadata)))
+    # LLVM wants a loop's metadata to name itself, which llvmlite can print but not hash.
+    loop.operands = (ir.FormattedConstant(ir.MetaDataType(), loop.get_reference()), option)
+    back_edge.set_metadata("llvm.loop", loop)
+
+
+def _multiply_add(builder: Any, total: Any, x: Any, y: Any) -> Any:
+    return call_llvm(builder, "fmuladd", x, y, total)
 
 
 @operation
 def dot_tile(_: Any, panel: Any, others: Any, offsets: Any, first: Any) -> Any:
     """`offsets[j] + x · others[j]`. With `-2y` for `others` and `|y|²` for `offsets`: `|x - y|² - |x|²`."""
-    return _tile(
-        lambda builder, total, x, y: call_llvm(builder, "fmuladd", x, y, total), panel, others, offsets
-    )
+    return _tile(_multiply_add, panel, others, offsets)
+
+
+@operation
+def padded_dot_tile(_: Any, panel: Any, others: Any, offsets: Any, first: Any, n_columns: Any) -> Any:
+    """`dot_tile` for `others` that fill whole tiles. With a constant for `n_columns`, no loop remains."""
+    return _tile(_multiply_add, panel, others, offsets, padded=True)
 
 
 @operation

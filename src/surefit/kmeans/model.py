@@ -1,0 +1,136 @@
+"""What `KMeans` and `MiniBatchKMeans` share: checking a fit's inputs, and everything that centres can do."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, read_only
+from surefit.compute.distances import distances_to
+from surefit.compute.inputs import check_rows, check_weights
+from surefit.compute.parameters import check_integer
+from surefit.kmeans.assignment import Assignment
+from surefit.kmeans.search import Search
+from surefit.kmeans.sums import Sums, own_squares
+
+#: Centres of float32 rows stay float64 if rounding them would raise the inertia by more than this share.
+_HARMLESS_ROUNDING = 1e-9
+#: A cluster of fewer rows than this, and than a tenth of the average, is itself a set of outliers.
+_LONELY = 5
+
+
+class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    n_clusters: int
+    init: Any
+    n_init: int | str
+
+    def predict(self, X: Any) -> IntArray:
+        """The index of each row's nearest centre."""
+        return nearest_centres(*self._rows_and_centres(X))
+
+    def transform(self, X: Any) -> FloatArray:
+        """The distance from each row to each centre."""
+        return self._distances(X)
+
+    def _distances(self, X: Any) -> FloatArray:
+        """`transform`, as an array whatever `set_output` asks for."""
+        X, centres = self._rows_and_centres(X)
+        return distances_to(X, centres, squared=False, dtype=X.dtype)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of these rows, so that more is better."""
+        X, centres = self._rows_and_centres(X)
+        sums = Sums.count(X, check_weights(sample_weight, X.shape[0]), nearest_centres(X, centres), centres)
+        return -float(sums.squares.sum())
+
+    def outlier_score(self, X: Any) -> FloatArray:
+        """Each row's distance to its nearest centre, in units of that cluster's radius. Typical rows score 1.
+
+        A far outlier tends to get a centre to itself. Such centres are left out here, or it would score 0.
+        """
+        X, centres = self._rows_and_centres(X)
+        sizes, radii = self.cluster_sizes_, self.cluster_radii_
+        real = (sizes > 0) & (sizes >= min(_LONELY, sizes.mean() / 10))
+        radii = np.where(radii > 0, radii, np.sqrt(np.average(radii**2, weights=sizes)))[real]
+        labels = nearest_centres(X, centres[real])
+        distances = np.sqrt(own_squares(X, labels, centres[real]))
+        with np.errstate(divide="ignore"):
+            return np.divide(distances, radii[labels], out=distances, where=distances > 0)  # type: ignore[no-any-return]
+
+    def _rows_and_centres(self, X: Any) -> tuple[Matrix, FloatArray]:
+        if not hasattr(self, "cluster_centers_"):
+            check_is_fitted(self, "cluster_centers_")
+        X = check_rows(X, self, reset=False)
+        centres = np.array(self.cluster_centers_, np.float64, order="C")
+        if centres.shape[1:] != X.shape[1:] or not len(centres):
+            raise ValueError(f"cluster_centers_ has shape {centres.shape}, but X has {X.shape[1]} columns")
+        return X, centres
+
+    def _weighty_rows(
+        self, X: Matrix, sample_weight: Any, *, enough: bool = True
+    ) -> tuple[Matrix, FloatArray | None]:
+        """The rows that count and their weights, of which there must be `enough` for the clusters."""
+        k = check_integer("n_clusters", self.n_clusters)
+        weights = check_weights(sample_weight, X.shape[0])
+        kind = ""
+        if weights is not None and weights.min() == 0:
+            X, weights, kind = X[weights > 0], read_only(weights[weights > 0]), " of positive weight"
+        if enough and X.shape[0] < k:
+            raise ValueError(f"n_clusters={k} is more than the number of rows{kind} (n_samples={X.shape[0]})")
+        return X, weights
+
+    def _n_starts(self, for_random: int) -> int:
+        named = isinstance(self.init, str)
+        if isinstance(self.n_init, str) and self.n_init == "auto":
+            return for_random if callable(self.init) or (named and self.init == "random") else 1
+        count = check_integer("n_init", self.n_init)
+        return count if named or callable(self.init) else 1
+
+    def _adopt(self, assignment: Assignment, X: Matrix) -> None:
+        """Set the fitted attributes. `X` has all the rows, those of no weight too."""
+        centres, inertia = assignment.centres, assignment.inertia()
+        if X.dtype == np.float32:
+            rounded = centres.astype(np.float32)
+            harm = assignment.counted().weights @ np.square(rounded - centres).sum(axis=1)
+            if harm <= _HARMLESS_ROUNDING * inertia:
+                assignment.move_to(rounded.astype(np.float64))
+                centres, inertia = rounded, assignment.inertia()
+        sums = assignment.counted()
+        self.cluster_centers_, self.inertia_ = centres, inertia
+        self.labels_ = assignment.labels if assignment.X is X else nearest_centres(X, assignment.centres)
+        self.cluster_sizes_ = sums.counts.astype(np.int64)
+        self.cluster_radii_ = np.sqrt(sums.squares / np.where(self.cluster_sizes_, sums.weights, 1))
+
+    def _warn_if_clusters_are_empty(self) -> None:
+        found, k = np.count_nonzero(self.cluster_sizes_), self.n_clusters
+        if found < k:
+            cause = (
+                f"X has only {found} distinct row{'s' * (found != 1)}, fewer than n_clusters={k}; lower n_clusters"
+                if self.cluster_radii_.max() <= 1e-12 * np.abs(self.cluster_centers_).max()
+                else f"Only {found} of the {k} clusters have rows; raise max_iter or lower n_clusters"
+            )
+            warnings.warn(cause, ConvergenceWarning, stacklevel=3)
+
+    def _check_fitted_state(self) -> None:
+        centres = self.cluster_centers_
+        if centres.ndim != 2 or centres.shape[1] != self.n_features_in_ or not np.isfinite(centres).all():
+            raise ValueError(f"cluster_centers_ must be finite, with {self.n_features_in_} columns")
+        if not self.cluster_sizes_.shape == self.cluster_radii_.shape == (len(centres),):
+            raise ValueError("cluster_sizes_ and cluster_radii_ must have an entry for each centre")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def nearest_centres(X: Matrix, centres: FloatArray) -> IntArray:
+    return Search(X, None, centres, once=True).labels

@@ -1,0 +1,231 @@
+"""Kernels that find each row's nearest centre, exactly, while measuring as few distances as they can.
+
+The suspects that `bounds.py` leaves pass through up to three stages. Each settles some and hands on the rest:
+
+1. Wide rows are measured against only the groups of centres whose own bounds fail (`groups.py`).
+2. The float32 tile measures every centre, allowing for its own rounding error.
+3. What that leaves in doubt is measured by direct subtraction in float64. Ties go to the lowest index.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surefit.compute import simd
+from surefit.compute.arrays import FloatArray, IntArray, SparseRows
+from surefit.compute.distances import Targets, sparse_row_to_all
+from surefit.compute.jit import inline, kernel
+from surefit.compute.panels import Frame, empty_panel, pack
+from surefit.compute.simd import Vector
+from surefit.compute.tile import HEIGHT, padded_dot_tile, squared_tile
+from surefit.kmeans.bounds import LANES, Drift, Rows, Screen, bracket, list_lanes, loosen, set_exactly
+from surefit.kmeans.groups import measure_failing, prefetch_row, renew_from_tiles
+from surefit.kmeans.sums import move_row
+
+#: Rows are screened this many at a time, so that they are still in cache when their sums are moved.
+_CHUNK = 1024
+
+
+class Scratch(NamedTuple):
+    """One thread's working space."""
+
+    panel: FloatArray
+    exact_panel: FloatArray
+    lists: IntArray  # of a chunk: the labels before, the suspects, and the rows in doubt
+
+    @staticmethod
+    def for_columns(count: int) -> "Scratch":
+        lists = np.zeros((3, _CHUNK + 2 * LANES), np.int32)
+        return Scratch(empty_panel(count, np.float32), empty_panel(count, np.float64), lists)
+
+
+@kernel
+def reassign_dense(
+    X: FloatArray,
+    rows: Rows,
+    drift: Drift,
+    centres: FloatArray,
+    screen: Screen,
+    frame: Frame,
+    scratch: Scratch,
+    elkan: Any,
+    ledger: Any,
+) -> int:
+    """Bring `rows` up to date, and return how many changed cluster.
+
+    `elkan` is None, or the rows' group bounds with their `Groups` and `GroupScratch`. `ledger` holds the
+    arguments of `move_row`; if its sums are empty, none are kept.
+    """
+    before, suspects, doubts = scratch.lists[0], scratch.lists[1], scratch.lists[2]
+    changed = 0
+    chunk = _CHUNK if elkan is None else _CHUNK // 4
+    for start in range(0, len(X), chunk):
+        stop = min(start + chunk, len(X))
+        count = loosen(rows, start, stop, drift, before, suspects)
+        if elkan is not None:
+            count = measure_failing(X, suspects[:count], rows, elkan[0], screen, elkan[1], frame, elkan[2])
+        n_doubts = 0
+        for first in range(0, count, LANES):
+            n_doubts = _screen_panel(
+                X, suspects[:count], first, rows, screen, frame, scratch.panel, elkan, doubts, n_doubts
+            )
+        for first in range(0, n_doubts, simd.lanes(scratch.exact_panel)):
+            _settle_panel(X, doubts[first:n_doubts], rows, centres, frame.scale, scratch.exact_panel)
+        count = _list_changed(rows.labels, start, stop, before, suspects)
+        changed += count
+        for s in range(count if len(ledger[3]) else 0):
+            i = suspects[s]
+            move_row(X, i, before[i - start], rows.labels[i], ledger[0][i * ledger[1]], ledger[2], ledger[3])
+    return changed
+
+
+@kernel
+def reassign_sparse(
+    X: SparseRows,
+    rows: Rows,
+    drift: Drift,
+    targets: Targets,
+    scale: float,
+    lists: IntArray,
+    squares: FloatArray,
+) -> int:
+    """As `reassign_dense`. Sparse distances need no screen, since memory sets their pace."""
+    changed = 0
+    for start in range(0, len(rows.labels), _CHUNK):
+        for s in range(loosen(rows, start, min(start + _CHUNK, len(rows.labels)), drift, lists[0], lists[1])):
+            i = lists[1, s]
+            sparse_row_to_all(X, i, targets, squares)
+            best, second, label = np.inf, np.inf, 0
+            for c in range(len(targets.norms)):
+                label = c if squares[c] < best else label
+                best, second = min(best, squares[c]), min(second, max(best, squares[c]))
+            changed += label != rows.labels[i]
+            set_exactly(rows, i, label, best, second, scale)
+    return changed
+
+
+@inline
+def _list_changed(labels: IntArray, start: int, stop: int, before: IntArray, listed: IntArray) -> int:
+    count, like = 0, simd.fill(labels, 0)
+    for i in range(start, stop, LANES):
+        now, then = (
+            simd.load_first(labels, i, stop - i, like),
+            simd.load_first(before, i - start, stop - i, like),
+        )
+        count = list_lanes(simd.bits(now != then), i, listed, count)
+    return count
+
+
+@inline
+def _keep_least_two(least: Any, keys: Vector, index: int) -> Any:
+    best, second, where = least
+    return (
+        simd.minimum(keys, best),
+        simd.minimum(simd.maximum(best, keys), second),
+        simd.where(keys < best, index, where),
+    )
+
+
+@inline
+def _none_yet(panel: FloatArray) -> Any:
+    """Squares are compared by their bits, as integers, which leaves the floating-point units to the tile.
+
+    Two that rounding made negative compare the wrong way round, but leave their row in doubt in any case.
+    """
+    far = simd.reinterpret(simd.fill(panel, np.inf))
+    return far, far, simd.fill(far, 0)
+
+
+@inline
+def _nearest_two(
+    panel: FloatArray, norms: Vector, screen: Screen, n_columns: int, elkan: Any, X: FloatArray, upcoming: Any
+) -> Any:
+    """The least two squared distances, and the nearest centre.
+
+    The runner-up is in another tile than the winner, or at another place in its tile. So it is enough to
+    compare the tiles' minima and the places' minima, which takes three instructions a distance, not five.
+    """
+    tiles = places = _none_yet(panel)
+    w = x = y = z = tiles[0]
+    group, members, least = 0, 0, simd.fill(panel, np.inf)
+    fetched, per_tile = 0, -(-LANES * HEIGHT // len(screen.norms))
+    for first in range(0, len(screen.norms), HEIGHT):
+        if upcoming is not None:  # a few rows at a time: memory drops a burst of requests
+            for s in range(fetched, min(fetched + per_tile, len(upcoming))):
+                prefetch_row(X, upcoming[s])
+            fetched += per_tile
+        tile = padded_dot_tile(panel, screen.doubled, screen.norms, first, n_columns)
+        a, b = simd.reinterpret(tile[0] + norms), simd.reinterpret(tile[1] + norms)
+        c, d = simd.reinterpret(tile[2] + norms), simd.reinterpret(tile[3] + norms)
+        w, x, y, z = simd.minimum(a, w), simd.minimum(b, x), simd.minimum(c, y), simd.minimum(d, z)
+        tiles = _keep_least_two(tiles, simd.minimum(simd.minimum(a, b), simd.minimum(c, d)), first)
+        if elkan is not None:
+            for place in range(HEIGHT):
+                least = simd.minimum(tile[place] + norms, least)
+                simd.store(elkan[2].by_lane, group * LANES, least)
+                members += 1
+                if members == elkan[1].size:
+                    group, members, least = group + 1, 0, simd.fill(panel, np.inf)
+    for place in range(HEIGHT):
+        places = _keep_least_two(places, (w, x, y, z)[place], place)
+    # In a tie the tile and the place may be those of different centres, and so point at padding.
+    label = simd.where(tiles[0] < simd.minimum(tiles[1], places[1]), tiles[2] + places[2], 0)
+    return simd.reinterpret(tiles[0]), simd.reinterpret(simd.minimum(tiles[1], places[1])), label
+
+
+@inline
+def _screen_panel(
+    X: FloatArray,
+    picks: IntArray,
+    first: int,
+    rows: Rows,
+    screen: Screen,
+    frame: Frame,
+    panel: FloatArray,
+    elkan: Any,
+    doubts: IntArray,
+    n_doubts: int,
+) -> int:
+    d = X.shape[1]
+    upcoming = picks[first + LANES : first + 2 * LANES]
+    norms = pack(X, picks, first, frame, panel)
+    # Points on a map and colours deserve tiles with no loop over the columns.
+    if d == 2:
+        best, second, label = _nearest_two(panel, norms, screen, 2, None, X, None)
+    elif d == 3:
+        best, second, label = _nearest_two(panel, norms, screen, 3, None, X, None)
+    else:
+        best, second, label = _nearest_two(panel, norms, screen, d, elkan, X, upcoming)
+    upper, lower = bracket(best, second, norms, screen)
+    if elkan is not None:
+        renew_from_tiles(elkan[0], picks, first, norms, screen, elkan[1], elkan[2].by_lane)
+
+    # Spare lanes repeat the last row, and so write what it does.
+    picked = simd.load_first(picks, first, len(picks) - first, label)
+    picked = simd.where(simd.lane_numbers(picked) < len(picks) - first, picked, picks[-1])
+    for lane in range(LANES):
+        i = np.uint32(picked[lane])
+        rows.labels[i], rows.upper[i], rows.lower[i] = label[lane], upper[lane], lower[lane]
+    in_doubt = simd.bits(~(upper < lower)) & ((1 << min(LANES, len(picks) - first)) - 1)
+    while in_doubt:
+        doubts[n_doubts] = picks[first + simd.lowest_bit(in_doubt)]
+        n_doubts, in_doubt = n_doubts + 1, in_doubt & (in_doubt - 1)
+    return n_doubts
+
+
+@inline
+def _settle_panel(
+    X: FloatArray, picks: IntArray, rows: Rows, centres: FloatArray, scale: float, panel: FloatArray
+) -> None:
+    count = min(simd.lanes(panel), len(picks))
+    for lane in range(count):
+        for f in range(X.shape[1]):
+            panel[f, lane] = X[picks[lane], f]
+    nearest = _none_yet(panel)
+    for c in range(0, len(centres), HEIGHT):
+        tile = squared_tile(panel, centres, c)
+        for r in range(min(HEIGHT, len(centres) - c)):
+            nearest = _keep_least_two(nearest, simd.reinterpret(tile[r]), c + r)
+    best, second = simd.reinterpret(nearest[0]), simd.reinterpret(nearest[1])
+    for lane in range(count):
+        set_exactly(rows, picks[lane], nearest[2][lane], best[lane], second[lane], scale)
