@@ -24,7 +24,7 @@ def awkward_points(rng, n, d):
     X = rng.normal(0, 4, (4, d))[rng.integers(4, size=n)] + rng.normal(size=(n, d))
     if step := rng.choice([0, 0.1, 0.5, 1]):
         X = np.round(X / step) * step
-    X[rng.random(n) < rng.choice([0, 0.1, 0.8])] = X[0]
+    X[rng.random(n) < rng.choice([0, 0.1, 0.25, 0.8])] = X[0]
     return X + rng.choice([0, 0, 1.7e9]) + rng.choice([0, 0, 1e3, 1e7]) * rng.integers(2, size=(n, 1))
 
 
@@ -33,7 +33,7 @@ def check_against_naive(X, new, metric, rng, layout=np.asarray, ties=True):
     row = np.sort(D[rng.integers(len(X))])
     eps = row[row > 1e-12][: rng.choice([1, 5, 20, 200])].max(initial=1e-3)  # some pair lies at just eps
     eps = float(np.sqrt(eps) if metric == "euclidean" else eps) * (1 if ties else 1 + 1e-7)
-    min_samples = int(rng.choice([1, 2, 4, 10, 40]))
+    min_samples = int(rng.choice([1, 2, 4, 10, 32, 40]))
     weights = np.append(rng.integers(0, 5, len(X) - 1), 1) / 2 if rng.random() < 0.3 else None
     labels, cores = naive.dbscan(naive.limit(eps, metric) >= D, min_samples, weights)
 

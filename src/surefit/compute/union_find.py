@@ -34,6 +34,18 @@ def write_shared(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @operation
+def add_shared(_: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to `array[index]` in one step, and return what it held before."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        pointer = element_pointer(context, builder, array, *arguments[:2], 1)
+        before = builder.atomic_rmw("add", pointer, builder.trunc(arguments[2], INT32), "acq_rel")
+        return builder.sext(before, arguments[1].type)
+
+    return types.intp(array, types.intp, types.intp), emit
+
+
+@operation
 def _hang(_: Any, parents: Any, root: Any, under: Any) -> Any:
     """Give `root` a parent, unless another thread just has. Returns whether it did."""
 

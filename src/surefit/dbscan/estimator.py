@@ -105,6 +105,9 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.n_clusters_ = int(self.labels_.max()) + 1
         cores = self.core_sample_indices_ = np.flatnonzero(clustering.is_core)
         self.components_ = X.take(cores, axis=0) if isinstance(X, np.ndarray) else X[cores]
+        if metric and clustering.grid:
+            labels = self.labels_.take(cores)
+            _core_points[self] = LabelledRows(self.components_, labels, metric, eps, clustering.grid)
         return self
 
     @property

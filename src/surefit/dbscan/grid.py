@@ -20,7 +20,7 @@ from surefit.dbscan.grid_keys import Layout, Sorted, sort_points
 from surefit.dbscan.tree import Tree
 
 #: The distances that one block of work may measure before it is left to the tree: about 0.1 s.
-BUDGET = 200_000_000
+BUDGET = 100_000_000
 
 _UNDECIDED = -2
 
@@ -51,7 +51,15 @@ class Grid:
         if len(picks) == len(self.rows):
             return self
         points = Sorted.empty(len(picks), len(self._points.columns))
-        spread(lambda s: kernels.select(self._points, picks, points, s.start, s.stop), spans(len(picks), 5))
+        pairs = list(
+            zip((*self._points[:2], *self._points.columns), (*points[:2], *points.columns), strict=True)
+        )
+
+        def of_block(s: slice) -> None:
+            for source, out in pairs:
+                source.take(picks[s], out=out[s], mode="clip")  # the default mode makes a further copy
+
+        spread(of_block, spans(len(picks), 4))
         return Grid(points, self._layout, self._ball)
 
     def components(self) -> IntArray:
@@ -106,7 +114,8 @@ class Grid:
 
         def of_block(s: slice) -> None:
             cursors = self._cursors(self._points.keys, queries.keys[s.start])
-            kernels.reach(*shared, cursors, s.start, s.stop, BUDGET, out)
+            budget = min(BUDGET, 2_000_000 + 300 * (s.stop - s.start))  # as long as the tree would take
+            kernels.reach(*shared, cursors, s.start, s.stop, budget, out)
 
         spread(of_block, spans(len(out), self._ns_per_point))
         return out, np.flatnonzero(out == _UNDECIDED)

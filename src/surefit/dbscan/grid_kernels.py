@@ -25,7 +25,7 @@ from surefit.dbscan.ball import CHEBYSHEV, CORE, EUCLIDEAN, NOISE, Ball, add_gap
 from surefit.dbscan.grid_keys import Layout, Sorted
 
 _GLANCE = 4  # points of a cell that are tried in the first round of joining
-_FEW = 64  # candidates that are quicker to measure than to reason about
+_FEW = 32  # candidates that are quicker to measure than to reason about
 
 
 class Cells(NamedTuple):
@@ -50,6 +50,14 @@ def _move(cursors: IntArray, keys: IntArray, layout: Layout, key: int) -> None:
     centre = key & -layout.strides[-1]
     for c in range(len(cursors)):
         cursors[c] = _advance(keys, cursors[c], centre + layout.edges[c])
+
+
+@inline
+def _next_vector(cursors: IntArray, run: int, j: int) -> tuple[int, int]:
+    """Go on at `j`, or at the start of the next run if this one ends before it."""
+    if j < cursors[run + 1]:
+        return run, j
+    return run + 2, cursors[min(run + 2, len(cursors) - 1)]
 
 
 @inline
@@ -95,28 +103,15 @@ def weigh(
             _move(cursors, points.keys, layout, points.keys[first])
             for i in range(max(first, start), min(end, stop)):
                 weight, run, j = 0.0, 0, cursors[0]
-                while weight < enough:
+                while weight < enough and run < len(cursors):
                     reduced = _distances(layout, ball, points, i, points, j, cursors[run + 1])
                     if weights is None:
                         weight += count_bits(bits(reduced <= ball.limit))
                     else:
                         weight += total(where(reduced <= ball.limit, load(weights, j), 0))
-                    j += lanes(reduced)
-                    if j >= cursors[run + 1]:
-                        run += 2
-                        if run == len(cursors):
-                            break
-                        j = cursors[run]
+                    run, j = _next_vector(cursors, run, j + lanes(reduced))
                 out[i] = crowding(weight, enough)
         first = end
-
-
-@kernel
-def select(points: Sorted, picks: IntArray, out: Sorted, start: int, stop: int) -> None:
-    for i in range(start, stop):
-        out.rows[i], out.keys[i] = points.rows[picks[i]], points.keys[picks[i]]
-        for f in range(len(points.columns)):
-            out.columns[f, i] = points.columns[f, picks[i]]
 
 
 @kernel
@@ -209,17 +204,14 @@ def _beyond(ball: Ball, box: FloatArray, points: Sorted, i: int) -> bool:
 
 
 @inline
-def _certain_label(cores: Sorted, labels: IntArray, cursors: IntArray, key: int) -> int:
-    """If the cell holds a core point and only its cluster lies around, that cluster; otherwise NOISE."""
-    own = _advance(cores.keys, cursors[0], key)
-    if cores.keys[own] != key:
-        return NOISE
-    others = 0
+def _only_label(labels: IntArray, cursors: IntArray) -> int:
+    """The label of all the points in some runs, or NOISE if they differ."""
+    low, high = np.int32(2**31 - 1), np.int32(NOISE)
     for run in range(0, len(cursors), 2):
         around = labels[cursors[run] : cursors[run + 1]]
         for j in range(len(around)):
-            others |= around[j] ^ labels[own]
-    return NOISE if others else int(labels[own])
+            low, high = min(low, around[j]), max(high, around[j])
+    return int(low) if low == high else NOISE
 
 
 @kernel
@@ -238,34 +230,32 @@ def reach(
 ) -> None:
     """Label queries by the core points within reach: the `nearest` one's label, or else the lowest.
 
-    After `budget` distances, the remaining queries are left as they are.
+    After `budget` distances, queries that would need many more are left as they are.
     """
-    key, certain, candidates = -1, NOISE, 0
+    key, only, own, candidates = -1, NOISE, 0, 0
     for i in range(start, stop):
         if queries.keys[i] != key:
-            key = queries.keys[i]
+            key, only, candidates = queries.keys[i], NOISE, 0
             _move(cursors, cores.keys, layout, key)
-            candidates = 0
             for run in range(0, len(cursors), 2):
                 candidates += cursors[run + 1] - cursors[run]
-            certain = _certain_label(cores, labels, cursors, key) if candidates > _FEW else NOISE
-        if certain != NOISE or candidates == 0:
-            out[i] = certain
-            continue
-        budget -= candidates
-        if budget < 0:
-            return
-        least = found = fill(cores.columns, np.inf)
-        for run in range(0, len(cursors), 2):
-            j = cursors[run]
-            while True:
+            if candidates > _FEW:
+                only, own = _only_label(labels, cursors), _advance(cores.keys, cursors[0], key)
+        # With one cluster around, any point in reach will do, and one in the same cell is.
+        if candidates == 0 or (only != NOISE and cores.keys[own] == key):
+            out[i] = only
+        elif candidates <= _FEW or budget > 0:
+            least = found = fill(cores.columns, np.inf)
+            run, j = 0, cursors[0]
+            while run < len(cursors):
                 reduced = _distances(layout, ball, queries, i, cores, j, cursors[run + 1])
                 near, label = reduced <= ball.limit, load_like(labels, j, reduced)
                 rank = reduced if nearest else label
                 better = near & ((rank < least) | ((rank == least) & (label < found)))
                 least, found = where(better, rank, least), where(better, label, found)
-                j += lanes(reduced)
-                if j >= cursors[run + 1]:
+                budget -= lanes(reduced)
+                if only != NOISE and bits(near):
                     break
-        best = smallest(where(least == smallest(least), found, np.inf))
-        out[i] = int(best if best < np.inf else NOISE)
+                run, j = _next_vector(cursors, run, j + lanes(reduced))
+            best = smallest(where(least == smallest(least), found, np.inf))
+            out[i] = int(best if best < np.inf else NOISE)

@@ -15,7 +15,7 @@ import numpy as np
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.blocks import spans
 from surefit.compute.jit import kernel
-from surefit.compute.simd import lane_count
+from surefit.compute.simd import lane_count, prefetch
 from surefit.compute.threads import spread, thread_count
 from surefit.dbscan.ball import MANHATTAN, Ball
 from surefit.dbscan.box import extent
@@ -25,6 +25,7 @@ MOST_COLUMNS = 3
 _SPARE = 1.001  # cells are this much wider than need be, which outweighs rounding ...
 _LONGEST_AXIS = 2**40  # ... for up to this many cells along an axis
 _KEY_BITS = 62
+_AHEAD = 32  # rows that are fetched before they are needed
 
 
 class Layout(NamedTuple):
@@ -142,5 +143,6 @@ def _gather(X: FloatArray, row_bits: int, points: Sorted, start: int, stop: int)
             rows[i] = keys[i] & ((1 << row_bits) - 1)
             keys[i] >>= row_bits
     for i in range(start, stop):
+        prefetch(X, rows[min(i + _AHEAD, stop - 1)] * X.shape[1])
         for f in range(X.shape[1]):
             columns[f, i] = X[rows[i], f]

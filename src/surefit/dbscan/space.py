@@ -9,6 +9,7 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix
 from surefit.dbscan.ball import NOISE
+from surefit.dbscan.grid import Grid
 from surefit.dbscan.metrics import Metric, searched_densely
 from surefit.dbscan.precomputed import check_distances, dbscan_precomputed, nearest_columns
 from surefit.dbscan.search import far_search_among, search_among
@@ -42,28 +43,29 @@ def check_size(X: Matrix) -> None:
 class LabelledRows:
     """Rows with labels, for new rows to be compared with. Each search is built when first needed."""
 
-    def __init__(self, X: Matrix, labels: IntArray, metric: Metric, eps: float) -> None:
-        self._metric, self._ball, self._dense = metric, metric.ball(eps), searched_densely(X)
-        self._points = metric.points(X, self._dense) if len(labels) else None
-        self._labels = labels.astype(np.int32)
-        self._searches: dict[Any, Any] = {}
+    def __init__(
+        self, X: Matrix, labels: IntArray, metric: Metric, eps: float, grid: Grid | None = None
+    ) -> None:
+        self._X, self._labels, self._metric, self._ball = X, labels, metric, metric.ball(eps)
+        self._dense = searched_densely(X)
+        self._searches: dict[Any, Any] = {search_among: grid} if grid else {}
 
     def nearest_labels(self, X: Matrix) -> IntArray:
         points = self._metric.points(X, self._dense)
-        if self._points is None:
+        if len(self._labels) == 0:
             return np.full(X.shape[0], NOISE, np.intp)
-        return self._search(search_among).nearest_labels(points).astype(np.intp)  # type: ignore[no-any-return]
+        return np.asarray(self._search(search_among).nearest_labels(points), np.intp)
 
     def kth_distances(self, X: Matrix, k: int) -> FloatArray:
         points = self._metric.points(X, self._dense)
-        if self._points is None:
+        if len(self._labels) == 0:
             return np.full(X.shape[0], np.inf)
         return self._metric.distances(self._search(far_search_among).kth_distances(points, k))
 
     def _search(self, build: Any) -> Any:
         if build not in self._searches:
-            search = build(self._points, self._ball)
-            search.set_labels(self._labels.take(search.rows))
+            search = build(self._metric.points(self._X, self._dense), self._ball)
+            search.set_labels(self._labels.take(search.rows).astype(np.int32))
             self._searches[build] = search
         return self._searches[build]
 

@@ -16,6 +16,7 @@ from surefit.compute.union_find import flatten
 from surefit.dbscan import tree_kernels as kernels
 from surefit.dbscan.ball import NOISE, Ball
 from surefit.dbscan.box import Box, extent
+from surefit.dbscan.tree_links import NO_LINK, Links, join_waiting, link
 from surefit.dbscan.tree_screen import choose_screen, spacing
 from surefit.dbscan.tree_splits import bounding_boxes, split
 from surefit.dbscan.tree_walk import Targets, Walk
@@ -31,6 +32,7 @@ class Tree:
     ) -> None:
         X = read_only(X)
         self.rows = np.arange(len(X), dtype=np.int32) if rows is None else rows
+        self.n_columns = X.shape[1]
         self._leaf_size = 32 if X.shape[1] <= 4 else 64 if X.shape[1] <= 32 else 128
         self._box = box or extent(X)
         nodes = split(X, self.rows, self._leaf_size)
@@ -39,6 +41,7 @@ class Tree:
         for leaf in np.flatnonzero((nodes.stops - nodes.starts > self._leaf_size) & (nodes.children == 0)):
             self._stand_ins[nodes.starts[leaf] : nodes.stops[leaf]] = nodes.starts[leaf]
             nodes.stops[leaf] = nodes.starts[leaf] + 1
+        self._copies = np.bincount(self._stand_ins, minlength=len(self.rows)).astype(np.int32)
         resolution = ball.radius if ball.radius < math.inf else spacing(X, self.rows, ball)
         screen, dtype = choose_screen(self._box, ball, resolution)
         framed: FloatArray = np.empty((len(self.rows), X.shape[1]), dtype)
@@ -61,15 +64,24 @@ class Tree:
         return Tree(self._targets.X, self._targets.ball, self.rows[picks], self._box)
 
     def components(self) -> IntArray:
-        parents, whole = self._stand_ins.copy(), np.zeros_like(self._targets.nodes.starts)
-        self._ask(kernels.join, self._targets.X, self.rows, parents, whole)
-        flatten(parents)
-        return parents
+        return self.links(1).parents
+
+    def links(self, min_samples: int) -> Links:
+        """The outcome of `tree_links`, in which a copy has the results of its stand-in."""
+        stand_ins, n_points = self._stand_ins, len(self.rows)
+        waiting = np.full((n_points, min_samples - 1), NO_LINK, np.int32)
+        whole = np.zeros_like(self._targets.nodes.starts)
+        links = Links(self._copies, self._copies.copy(), waiting, stand_ins.copy(), whole)
+        self._ask(link, self._targets.X, self.rows, links, sought=min_samples)
+        spread(lambda s: join_waiting(links, s.start, s.stop), spans(n_points, 5 * min_samples))
+        flatten(links.parents)
+        copies = np.flatnonzero(self._copies == 0)
+        links.counts[copies], waiting[copies] = links.counts[stand_ins[copies]], waiting[stand_ins[copies]]
+        return links
 
     def set_labels(self, labels: IntArray) -> None:
         self._labels = labels
         self._ranges = bounding_boxes(self._targets.nodes, labels[:, None].copy())  # type: ignore[arg-type]
-        self._copies = np.bincount(self._stand_ins, minlength=len(labels))
 
     def lowest_labels(self, source: "Tree", picks: IntArray) -> IntArray:
         return self._label_range(source._targets.X, source.rows[picks])[0]  # type: ignore[no-any-return]

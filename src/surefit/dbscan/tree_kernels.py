@@ -3,7 +3,7 @@
 import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray
-from surefit.compute.jit import inline, kernel
+from surefit.compute.jit import kernel
 from surefit.compute.panels import pack
 from surefit.compute.simd import (
     bits,
@@ -17,9 +17,7 @@ from surefit.compute.simd import (
     minimum,
     where,
 )
-from surefit.compute.union_find import find, read_shared, unite, write_shared
 from surefit.dbscan.ball import NOISE, crowding, keep_nearest
-from surefit.dbscan.tree_splits import Nodes
 from surefit.dbscan.tree_walk import (
     DONE,
     Targets,
@@ -60,61 +58,6 @@ def weigh(
             limits = where(found >= enough, DONE, limits)
         for lane in range(min(lanes(norms), stop - first)):
             out[first + lane] = crowding(found[lane], enough)
-
-
-@kernel
-def join(targets: Targets, walk: Walk, start: int, stop: int, parents: IntArray, whole: IntArray) -> None:
-    """Unite each of the tree's own points with its neighbours that come before it.
-
-    `whole[node]` turns 1 once a node is seen to lie in one set. Lanes in that set pass it by.
-    """
-    nodes = targets.nodes
-    for first in range(start, stop, lanes(walk.panel)):
-        norms = pack(walk.X, walk.rows, first, targets.screen.frame, walk.panel)
-        limits, top = begin(targets, walk, first), 1
-        roots = convert(lane_numbers(norms), np.int32) + first
-        for lane in range(min(lanes(norms), stop - first)):
-            roots = where(lane_numbers(roots) == lane, find(parents, first + lane), roots)
-        while top:
-            top -= 1
-            node, live = walk.stack[top], reaches(walk, top, limits)
-            if not bits(live) or nodes.starts[node] >= first + lanes(norms):
-                continue
-            if _is_whole(nodes, node, parents, whole):
-                live &= roots != find(parents, nodes.starts[node])
-                if not bits(live):
-                    continue
-            child = nodes.children[node]
-            if child:
-                top = descend(targets, walk, top, child, live)
-                continue
-            for entry in range(screen_leaf(targets, walk, node, norms, where(live, limits, DONE))):
-                root = find(parents, walk.passed[entry])
-                near = within(targets, walk, first, entry, live & (roots != root))
-                while bits(near & (roots != root)):
-                    other = roots[lowest_bit(bits(near & (roots != root)))]
-                    merged = (roots == root) | (roots == other)
-                    root = unite(parents, root, int(other))
-                    roots = where(merged, root, roots)
-
-
-@inline
-def _is_whole(nodes: Nodes, node: int, parents: IntArray, whole: IntArray) -> bool:
-    if read_shared(whole, node):
-        return True
-    start, child = nodes.starts[node], nodes.children[node]
-    if child and not (read_shared(whole, child) and read_shared(whole, child + 1)):
-        return False
-    root = find(parents, start)
-    # Of two whole children, one point each will tell.
-    first, stop = (
-        (nodes.starts[child + 1], nodes.starts[child + 1] + 1) if child else (start, nodes.stops[node])
-    )
-    for other in range(first, stop):
-        if find(parents, other) != root:
-            return False
-    write_shared(whole, node, 1)
-    return True
 
 
 @kernel

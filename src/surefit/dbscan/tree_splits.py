@@ -7,9 +7,11 @@ import numpy as np
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.blocks import spans
 from surefit.compute.jit import inline, kernel
+from surefit.compute.simd import prefetch
 from surefit.compute.threads import spread
 
 _SAMPLE = 16  # rows from which a node's cut is chosen
+_AHEAD = 16  # rows that are fetched before they are needed
 
 
 class Nodes(NamedTuple):
@@ -65,21 +67,33 @@ def _cut_nodes(
         start, stop = bounds[node, 0], bounds[node, 1]
         if stop - start <= leaf_size:
             continue
-        column, threshold = _mean_cut(X, rows[start:stop], moments)
+        members, sides = rows[start:stop], spare[start:stop]
+        column, threshold = _mean_cut(X, members, moments)
         for attempt in range(2):
-            left, right = np.intp(start), np.intp(start)
-            for position in range(start, stop):  # stable, so that rows are read in the order of memory
-                row = rows[left] = spare[right] = rows[position]
-                goes_left = X[row, column] <= threshold
-                left += goes_left
-                right += not goes_left
-            for position in range(left, stop):
-                rows[position] = spare[start + position - left]
-            if start < left < stop:
-                middles[node] = left
+            n_left = _partition(X, members, sides, column, threshold)
+            if 0 < n_left < len(members):
+                middles[node] = start + n_left
                 break
             if attempt == 0:
-                column, threshold = _any_cut(X, rows[start:stop])
+                column, threshold = _any_cut(X, members)
+
+
+@inline
+def _partition(X: FloatArray, rows: IntArray, spare: IntArray, column: int, threshold: float) -> int:
+    """Put first the rows that are at most the threshold, and count them. Each side keeps its order."""
+    n_left = 0
+    # All the reads come first: where a row goes must not wait on memory.
+    for i in range(len(rows)):
+        prefetch(X, rows[min(i + _AHEAD, len(rows) - 1)] * X.shape[1] + column)
+        goes_left = X[np.uintp(rows[i]), np.uintp(column)] <= threshold
+        spare[i] = rows[i] ^ (int(goes_left) - 1)
+        n_left += goes_left
+    left, right = 0, n_left
+    for row in spare:
+        goes_right = row >> 31  # all ones, or none
+        rows[np.uintp(left ^ ((left ^ right) & goes_right))] = row ^ goes_right
+        left, right = left + 1 + goes_right, right - goes_right
+    return n_left
 
 
 @inline
