@@ -201,6 +201,14 @@ def test_bad_input_is_named(settings, X, message):
         DBSCAN(**settings).fit(X)
 
 
+def test_a_failed_refit_leaves_nothing_to_predict_with_by_mistake():
+    model = DBSCAN().fit(np.zeros((9, 2)))
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(np.full((9, 5), np.nan))
+    with pytest.raises(ValueError, match="do not agree"):
+        model.predict(np.zeros((1, 5)))
+
+
 def test_new_rows_are_checked_too():
     with pytest.raises(NotFittedError):
         DBSCAN().anomaly_score([[0, 0]])

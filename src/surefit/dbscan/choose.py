@@ -11,7 +11,7 @@ from surefit.compute.arrays import FloatArray, IntArray, Matrix, values_per_row
 from surefit.compute.inputs import check_rows
 from surefit.compute.parameters import check_integer, random_generator
 from surefit.dbscan.grid_keys import MOST_COLUMNS
-from surefit.dbscan.metrics import Metric, metric_named
+from surefit.dbscan.metrics import Metric, metric_named, searched_densely
 from surefit.dbscan.precomputed import check_distances
 from surefit.dbscan.space import LabelledColumns, LabelledRows, check_size, cluster
 from surefit.dbscan.stability import Partition, best_stable_range
@@ -104,7 +104,10 @@ class _Table:
     def __init__(self, X: Matrix, metric: Metric | None, rng: np.random.Generator) -> None:
         self.X, self.metric, self.n_rows, self._rng = X, metric, X.shape[0], rng
         self._on_grid = metric is not None and metric.points(X[:1], True).shape[1] <= MOST_COLUMNS
-        self._work_per_pair = values_per_row(X) + 4 if metric else 60
+        # In units of one column of a dense tile.
+        self._work_per_pair: float = X.shape[1] + 4 if searched_densely(X) else 12 * (values_per_row(X) + 4)
+        if metric is None:
+            self._work_per_pair = 60
         labels = np.zeros(self.n_rows, np.int32)
         self._search = (
             LabelledRows(X, labels, metric, math.inf) if metric else LabelledColumns(labels, math.inf)

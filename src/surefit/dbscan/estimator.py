@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -94,12 +93,12 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         metric = metric_named(self.metric, power)
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_integer("leaf_size", self.leaf_size)
+        _core_points.pop(self, None)
         X = check_rows(X, self)
         weights = check_weights(sample_weight, X.shape[0])
         clustering = cluster(X, metric, eps, min_samples, weights)
         warn_if_rounding_decides(clustering, X, metric, eps, min_samples, weights)
 
-        _core_points.pop(self, None)
         self._eps, self._metric = eps, (self.metric, power)
         self.labels_ = clustering.labels
         self.n_clusters_ = int(self.labels_.max()) + 1
@@ -112,7 +111,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def point_types_(self) -> NDArray[np.str_]:
-        check_is_fitted(self)
+        check_is_fitted(self, "labels_")
         types = np.where(self.labels_ == NOISE, "noise", "border")
         types[self.core_sample_indices_] = "core"
         return types
@@ -141,7 +140,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _cores(self) -> LabelledRows | LabelledColumns:
         if (cores := _core_points.get(self)) is None:
-            check_is_fitted(self)
+            check_is_fitted(self, "labels_")
             self._check_fitted_state()
             labels = self.labels_[self.core_sample_indices_]
             if metric := metric_named(*self._metric):
@@ -163,7 +162,11 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             and NOISE <= labels.min() <= labels.max() == self.n_clusters_ - 1 < len(labels)
             and np.all((cores >= 0) & (cores < len(labels)))
             and np.all(labels[cores] != NOISE)
-            and (rows.flags.c_contiguous if isinstance(rows, np.ndarray) else sparse.issparse(rows))
+            and (
+                rows.flags.c_contiguous
+                if isinstance(rows, np.ndarray)
+                else getattr(rows, "format", "") == "csr"
+            )
             and rows.shape == (len(cores), self.n_features_in_)
             and rows.dtype in (np.float32, np.float64)
             and (metric or self.n_features_in_ == len(labels))

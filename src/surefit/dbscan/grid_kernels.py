@@ -102,6 +102,9 @@ def weigh(
         else:
             _move(cursors, points.keys, layout, points.keys[first])
             for i in range(max(first, start), min(end, stop)):
+                if end - first > _FEW and i > max(first, start) and _repeats(points, i):
+                    out[i] = out[i - 1]
+                    continue
                 weight, run, j = 0.0, 0, cursors[0]
                 while weight < enough and run < len(cursors):
                     reduced = _distances(layout, ball, points, i, points, j, cursors[run + 1])
@@ -112,6 +115,14 @@ def weigh(
                     run, j = _next_vector(cursors, run, j + lanes(reduced))
                 out[i] = crowding(weight, enough)
         first = end
+
+
+@inline
+def _repeats(points: Sorted, i: int) -> bool:
+    differences = 0
+    for f in range(len(points.columns)):
+        differences += points.columns[f, i] != points.columns[f, i - 1]
+    return differences == 0
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 As eps grows, fragments first gather into clusters, which then stay much the same for a while, and
 later merge. A range is *stable* if no step in it changes much, and its two ends still agree. Its score
-is its length times the entropy of its clusters, since a long range with nearly all rows in one cluster
+is its length times the detail of its clusterings, since a long range with nearly all rows in one cluster
 says little. Later ranges hold mergers of the earlier ones' clusters, so the first good one is chosen.
 """
 
@@ -43,13 +43,15 @@ class Partition:
         return float(self.sizes[0] / len(self.groups))
 
     @property
-    def entropy(self) -> float:
-        """Of the clusters' sizes. 0 for mostly noise, or for one cluster with mere specks in its noise."""
+    def detail(self) -> float:
+        """The logarithm of the effective number of clusters, times the share of rows that are in one.
+
+        It is 0 for mostly noise, and for one cluster with mere specks in its noise.
+        """
         noise, clusters = self.sizes[0], self.sizes[1:]
         if self.noise_share >= 0.5 or clusters.sum() - clusters.max() <= noise / 2:
             return 0.0
-        shares = clusters / clusters.sum()
-        return float(-(shares * np.log(shares)).sum())
+        return (1 - self.noise_share) * -float(np.log(np.square(clusters / clusters.sum()).sum()))
 
     def agreement(self, other: "Partition") -> float:
         """The adjusted Rand index."""
@@ -80,17 +82,17 @@ def best_stable_range(sweep: list[Partition]) -> Steps | None:
 def _stable_ranges(sweep: list[Partition]) -> dict[Steps, float]:
     """The longest stable range from each step, in order, with its score."""
     agreement = functools.cache(lambda i, j: sweep[i].agreement(sweep[j]))
-    entropies = np.array([partition.entropy for partition in sweep])
+    details = np.array([partition.detail for partition in sweep])
     scores, last = {}, 0
-    for first in np.flatnonzero(entropies).tolist():
+    for first in np.flatnonzero(details).tolist():
         last = max(first, last)
         while (
             last + 1 < min(len(sweep), first + _MOST_STEPS + 1)
-            and entropies[last + 1]
+            and details[last + 1]
             and agreement(last, last + 1) >= _FROM_STEP_TO_STEP
             and agreement(first, last + 1) >= _FROM_END_TO_END
         ):
             last += 1
         if last - first >= _FEWEST_STEPS:
-            scores[Steps(first, last)] = (last - first) * float(entropies[first : last + 1].mean())
+            scores[Steps(first, last)] = (last - first) * float(details[first : last + 1].mean())
     return scores
