@@ -59,7 +59,7 @@ def inline(function: Any = None, /, *, reorder: bool = False) -> Any:
     if function is None:
         return functools.partial(inline, reorder=reorder)
     step = numba.njit(fastmath=_fastmath(reorder), **INLINE_OPTIONS)(function)
-    # Numba would compile a copy for each constant argument. LLVM folds those anyway, once the step is inlined.
+    # Numba would compile a copy for each constant argument. LLVM folds those once the step is inlined.
     template = step.get_call_template
     step.get_call_template = lambda arguments, named: template(tuple(map(_plain_integer, arguments)), named)
     return step

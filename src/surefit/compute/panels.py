@@ -61,7 +61,7 @@ def empty_panel(n_columns: int, dtype: Any) -> FloatArray:
 
 @operation
 def row_starts(_: Any, X: Any, picks: Any, first: Any, like: Any) -> Any:
-    """For each lane, the offset in `X` of row `picks[first + lane]`. The last pick stands in for any beyond it."""
+    """For each lane, the offset in `X` of row `picks[first + lane]`. The last pick fills spare lanes."""
     result = types.UniTuple(types.intp, like.lanes)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
@@ -101,7 +101,7 @@ def _column(_: Any, X: Any, starts: Any, column: Any) -> Any:
 
 @operation
 def load_squares(_: Any, X: Any, starts: Any, column: Any) -> Any:
-    """Four columns of the rows, as squares side by side: vector r holds rows r, r + 4, ..., four lanes each."""
+    """Four columns of the rows, as squares side by side: vector r holds rows r, r + 4, and so on."""
     result = types.UniTuple(VectorType(X.dtype, starts.count), _SQUARE)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:

@@ -35,7 +35,7 @@ class Assignment:
     def counted(self) -> Sums:
         """Sums free of the rounding that moving rows in and out leaves behind."""
         if self._sums is None or not self._counted:
-            self._sums, self._counted = Sums.count(self._rows, self.weights, self.labels, self.centres), True
+            self._sums, self._counted = Sums.of(self._rows, self.weights, self.labels, self.centres), True
         return self._sums
 
     def inertia(self) -> float:
@@ -64,7 +64,7 @@ class Assignment:
         counts = self.counted().counts.copy()
         a_member = np.zeros(len(counts), np.intp)
         a_member[self.labels] = np.arange(len(self.labels))
-        varied = Sums.count(self._rows, None, self.labels, dense_rows(self.X, a_member)).squares > 0
+        varied = Sums.of(self._rows, None, self.labels, dense_rows(self.X, a_member)).squares > 0
         squares = own_squares(self._rows, self.labels, self.centres)
         squares[~varied[self.labels]] = 0
         rows: list[int] = []

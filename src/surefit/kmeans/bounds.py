@@ -79,7 +79,7 @@ class Drift(NamedTuple):
 
 @inline
 def loosen(rows: Rows, start: int, stop: int, drift: Drift, before: IntArray, suspects: IntArray) -> int:
-    """Loosen the bounds of these rows, copy their labels to `before`, and list the suspects. Return how many."""
+    """Loosen these rows' bounds, copy their labels to `before`, and list the suspects. Return how many."""
     count = 0
     whole = stop - (stop - start) % LANES
     for i in range(start, whole, LANES):
@@ -142,4 +142,4 @@ def set_exactly(rows: Rows, i: int, label: int, best: float, second: float, scal
     """From the two least float64 squared distances, in the data's own units."""
     rows.labels[i] = label
     rows.upper[i] = math.sqrt(best) * scale * UP + 1e-37
-    rows.lower[i] = min(math.sqrt(second) * scale * DOWN, 1e38)
+    rows.lower[i] = min(math.sqrt(second) * scale * float(DOWN), 1e38)

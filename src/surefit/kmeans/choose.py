@@ -26,8 +26,8 @@ SAMPLE_ROWS = 2000
 MOST_COLUMNS = 20_000
 _HALVES = 4
 _STABLE = 0.7
-#: A silhouette must beat structureless data's by this, plus this over the root of the number of rows.
-_MARGIN, _CHANCE_MARGIN = 0.03, 0.5
+#: A silhouette must beat structureless data's by this, plus a share that shrinks as the root of the rows.
+_MARGIN, _CHANCE_SHARE = 0.025, 1.9
 
 
 @dataclass(frozen=True)
@@ -108,11 +108,8 @@ def _usable(ks: Any, sample: FloatArray) -> IntArray:
     distinct = len({row.tobytes() for row in sample})
     most = min(distinct, len(sample) - 1)
     if not (ks := ks[(ks > 1) & (ks <= most)]).size:
-        raise ValueError(
-            f"ks has no usable value: with {len(sample):,} rows, {distinct:,} of them distinct, k can be from 2 to {most}"
-            if most > 1
-            else f"choosing k takes at least 3 rows, 2 of them distinct; X has {len(sample):,} and {distinct:,}"
-        )
+        scope = f"ks must be from 2 to {most}" if most > 1 else "choosing k takes 3 rows, 2 of them distinct"
+        raise ValueError(f"X has {len(sample):,} rows, {distinct:,} of them distinct, and {scope}")
     return ks  # type: ignore[no-any-return]
 
 
@@ -129,10 +126,10 @@ def _silhouette(rows: FloatArray, labels: IntArray) -> float:
 def _stability(sample: FloatArray, labels: IntArray, k: int, rng: np.random.Generator) -> float:
     halves = (rng.permutation(sample)[: max(k, len(sample) // 2)] for _ in range(_HALVES))
     others = (nearest_centres(sample, _fit(half, k, rng).centres) for half in halves)
-    return float(np.mean([_adjusted_rand(labels, other, k) for other in others]))
+    return float(np.mean([adjusted_rand(labels, other, k) for other in others]))
 
 
-def _adjusted_rand(first: IntArray, second: IntArray, k: int) -> float:
+def adjusted_rand(first: IntArray, second: IntArray, k: int) -> float:
     """scikit-learn's takes longer to check its input than the fits take."""
     table = np.bincount(first * k + second, minlength=k * k).reshape(k, k)
     both, rows, columns, every = (
@@ -145,7 +142,7 @@ def _adjusted_rand(first: IntArray, second: IntArray, k: int) -> float:
 def _suggest(
     ks: IntArray, silhouette: FloatArray, baseline: FloatArray, stability: FloatArray, n: int
 ) -> tuple[int, bool, str]:
-    beats = silhouette > baseline + _MARGIN + _CHANCE_MARGIN / np.sqrt(n)
+    beats = silhouette > baseline * (1 + _CHANCE_SHARE / np.sqrt(n)) + _MARGIN
     stable = stability >= _STABLE
     best = int(np.lexsort((silhouette, stable, beats))[-1])
     figures = f"{silhouette[best]:.2f}, against {baseline[best]:.2f} for structureless data of the same shape"
@@ -159,8 +156,8 @@ def _suggest(
         "agree" if stable[best] else "disagree, so treat it with care"
     )
     edge = " It is the largest k tried, so try more." if best == len(ks) - 1 > 0 else ""
-    reason = f"k = {ks[best]} has the best silhouette{among}: {figures}. {steadiness} (stability {stability[best]:.2f}).{edge}"
-    return best, True, reason
+    verdict = f"k = {ks[best]} has the best silhouette{among}: {figures}."
+    return best, True, f"{verdict} {steadiness} (stability {stability[best]:.2f}).{edge}"
 
 
 def _elbow(ks: IntArray, inertia: FloatArray) -> int:

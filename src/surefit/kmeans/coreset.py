@@ -41,7 +41,7 @@ def coreset(
 
 @inline
 def _square(distance: float) -> float:
-    distance = min(1e38, np.float64(distance))  # type: ignore[assignment]
+    distance = min(1e38, np.float64(distance))
     return distance * distance
 
 
@@ -67,7 +67,7 @@ def _draw(
     picks: IntArray,
     inflated: FloatArray,
 ) -> int:
-    """Lay the chances end to end and take one row from each unit of length, which spreads the sample evenly."""
+    """Lay the chances end to end and take one row from each unit of length, for an even spread."""
     count, unit, length = 0, 0, 0.0
     for i in range(len(distances)):
         weight = weights[i * step]

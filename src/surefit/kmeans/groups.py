@@ -1,4 +1,4 @@
-"""Elkan's bounds, for wide rows: a lower bound for each centre, or for each group of centres if memory is short.
+"""Elkan's bounds, for wide rows: a lower bound for each centre, or each group of them if memory is short.
 
 In many dimensions a row is nearly as far from its next centre as from its own, so a single lower bound
 soon fails. With one for each group, a suspect is measured against just the few groups that could be nearer.
@@ -26,6 +26,7 @@ MOST_BYTES = 256 * 2**20
 _LEAST_COLUMNS, _LEAST_CENTRES = 48, 16
 _PAIR_COST = 4  # one distance measured alone, against one in a tile
 _FEW = 12
+_PATIENCE = 6
 _MOST_STEPS = 2**15 - 1
 _SHORT_LANES = simd.lane_count(np.int16)
 
@@ -132,6 +133,8 @@ def measure_failing(
     """Settle the suspects that few groups threaten. Move the others to the front, and return how many."""
     left = 0
     for s in range(len(suspects)):
+        if left == s >= _PATIENCE:  # the centres have moved too far for the bounds to help
+            return len(suspects)
         ahead = suspects[min(s + 2, len(suspects) - 1)]
         prefetch_row(stored, ahead)
         i = suspects[left] = suspects[s]
@@ -224,7 +227,7 @@ def _more(a: Any, b: Any) -> Any:
 
 
 @inline
-def prefetch_row(X: FloatArray, i: int) -> None:
+def prefetch_row(X: Any, i: int) -> None:
     line = simd.lanes(X) * 16 // LANES  # values in a cache line
     for f in range(0, min(X.shape[1], 16 * line), line):
         simd.prefetch(X, i * X.shape[1] + f)

@@ -31,7 +31,8 @@ def lloyd(assignment: Assignment, max_iter: int, tol: float, report: Update | No
             if shift == 0 or assignment.slack() <= 1e-12 * assignment.inertia():
                 break
         elif changed > _NEARLY_SETTLED or len(history) == max_iter:
-            if converged := stillness.reached(shift):
+            converged = stillness.reached(shift)
+            if converged:
                 break
     return Convergence(converged, len(history), history[-1], "rows that changed cluster", tuple(history))
 
@@ -53,7 +54,7 @@ class _Stillness:
             return False
         k, d = self._assignment.centres.shape
         within = _middle(self._assignment.search.distances(self._sample)[0]) ** 2 / d
-        return shift <= self._tol * k * within
+        return bool(shift <= self._tol * k * within)
 
     @functools.cached_property
     def _overall(self) -> float:

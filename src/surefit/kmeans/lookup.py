@@ -1,4 +1,4 @@
-"""Picking rows by way of their clusters: the ones most like a query, and a sample that covers every cluster."""
+"""Picking rows by way of their clusters: those most like a query, and a sample that covers every cluster."""
 
 from typing import Any
 

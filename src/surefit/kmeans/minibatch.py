@@ -1,4 +1,4 @@
-"""Mini-batch k-means (Sculley, 2010): each centre is the running mean of the rows that batches have given it."""
+"""Mini-batch k-means (Sculley, 2010): each centre is the running mean of the rows it has been given."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -27,9 +27,9 @@ class _RunningMeans:
     seen: FloatArray  # the weight that each centre is the mean of
 
     def step(self, batch: Matrix, weights: FloatArray | None, starved: float) -> tuple[float, float, float]:
-        """Return the batch's inertia per unit of weight, the share that this step removed, and the squared shift."""
+        """Return the batch's mean inertia, the share of it that this step removed, and the squared shift."""
         labels = nearest_centres(batch, self.centres)
-        sums = Sums.count(batch, weights, labels, self.centres)
+        sums = Sums.of(batch, weights, labels, self.centres)
         arrived, inertia = sums.weights, sums.squares.sum()
         self.seen = self.seen + arrived
         rates = np.divide(arrived, self.seen, out=np.zeros(len(arrived)), where=arrived > 0)
@@ -127,7 +127,7 @@ class MiniBatchKMeans(CentreModel):
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Take one step, with these rows as the batch. `labels_`, `inertia_`, sizes and radii describe it alone."""
+        """Take one step with these rows. `labels_`, `inertia_`, sizes and radii describe them alone."""
         self._check_parameters()
         first = not hasattr(self, "cluster_centers_")
         if first:

@@ -43,7 +43,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows, so that more is better."""
         X, centres = self._rows_and_centres(X)
-        sums = Sums.count(X, check_weights(sample_weight, X.shape[0]), nearest_centres(X, centres), centres)
+        sums = Sums.of(X, check_weights(sample_weight, X.shape[0]), nearest_centres(X, centres), centres)
         return -float(sums.squares.sum())
 
     def outlier_score(self, X: Any) -> FloatArray:
@@ -58,7 +58,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         labels = nearest_centres(X, centres[real])
         distances = np.sqrt(own_squares(X, labels, centres[real]))
         with np.errstate(divide="ignore"):
-            return np.divide(distances, radii[labels], out=distances, where=distances > 0)  # type: ignore[no-any-return]
+            return np.divide(distances, radii[labels], out=distances, where=distances > 0)
 
     def _rows_and_centres(self, X: Any) -> tuple[Matrix, FloatArray]:
         if not hasattr(self, "cluster_centers_"):
@@ -105,10 +105,10 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self.cluster_radii_ = np.sqrt(sums.squares / np.where(self.cluster_sizes_, sums.weights, 1))
 
     def _warn_if_clusters_are_empty(self) -> None:
-        found, k = np.count_nonzero(self.cluster_sizes_), self.n_clusters
+        found, k = int(np.count_nonzero(self.cluster_sizes_)), self.n_clusters
         if found < k:
             cause = (
-                f"X has only {found} distinct row{'s' * (found != 1)}, fewer than n_clusters={k}; lower n_clusters"
+                f"X has only {found} distinct row{'s' * (found != 1)}, fewer than n_clusters={k}; lower it"
                 if self.cluster_radii_.max() <= 1e-12 * np.abs(self.cluster_centers_).max()
                 else f"Only {found} of the {k} clusters have rows; raise max_iter or lower n_clusters"
             )

@@ -95,7 +95,7 @@ def _as_bytes(image: Any) -> Bytes:
         or pixels.dtype.kind not in "buif"
     ):
         raise ValueError(
-            f"image must be numbers of height x width, with up to 4 channels, not {pixels.dtype} of shape {pixels.shape}"
+            f"image must be numbers, height x width x up to 4 channels, not {pixels.dtype} {pixels.shape}"
         )
     most = 255 if pixels.dtype.kind in "ui" else 1
     if not 0 <= pixels.min() <= pixels.max() <= most:

@@ -1,4 +1,4 @@
-"""Repair a poor local optimum: move centres from where they are least missed to the clusters most worth splitting.
+"""Repair a poor local optimum: move the least useful centres to the clusters most worth splitting.
 
 Lloyd's algorithm cannot carry a centre past another cluster, so it is left with two centres in one group
 and one centre between two groups. Each round here proposes moves, runs Lloyd's algorithm, and keeps the

@@ -44,7 +44,7 @@ class Search:
             spare = 2 if self._elkan else 0  # its last vectors may reach past the last centre
             self._doubled = aligned_zeros((len(self._norms) + spare, d), np.float32)
             self._error = rounding_error(d) if d < _MOST_SCREENED_COLUMNS else math.inf
-        group_bounds = self._elkan and self._elkan.stored
+        group_bounds = self._elkan.stored if self._elkan else None
         self._blocks = RowBlocks(X, weights, self.labels, self.upper, self._lower, group_bounds)
         self._cost = 2 + 0.03 * k + self._blocks.values_per_row * (0.2 + k * (0.01 if self.dense else 0.3))
         self._scratch: dict[int, tuple[Scratch, Any]] = {}

@@ -39,7 +39,7 @@ def _adopt_best(
     cumulative: FloatArray,
     inertias: FloatArray,
 ) -> int:
-    """Pick the candidate that leaves the least inertia, and bring `closest` and its running sum up to date."""
+    """Pick the candidate that leaves the least inertia, and update `closest` and its running sum."""
     for i in range(len(closest)):
         weight, square = weights[i], closest[i]
         for t in range(_TRIALS):

@@ -36,7 +36,7 @@ def _ranks(columns: FloatArray, rng: np.random.Generator) -> IntArray:
 
 
 def _one_peak(columns: FloatArray) -> FloatArray:
-    """Each column sorted, with its gaps evened out until they only narrow towards one peak and widen after it."""
+    """Each column sorted, its gaps evened out until they only narrow towards one peak and widen after it."""
     ordered = np.sort(columns, axis=0)
     modes = np.unique(
         np.linspace(0, len(ordered) - 1, max(3, min(_MODES_TRIED, 2000 // ordered.shape[1]))).astype(int)

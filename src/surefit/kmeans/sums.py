@@ -25,7 +25,7 @@ class Sums(NamedTuple):
     table: FloatArray
 
     @staticmethod
-    def count(X: Matrix, weights: FloatArray | None, labels: IntArray, centres: FloatArray) -> "Sums":
+    def of(X: Matrix, weights: FloatArray | None, labels: IntArray, centres: FloatArray) -> "Sums":
         """One pass over the rows, measuring each against its own centre."""
         return Sums.gather(RowBlocks(X, weights, labels), _count, centres)
 
@@ -85,7 +85,7 @@ _ONE.setflags(write=False)
 
 
 def each_weight(weights: FloatArray | None) -> tuple[FloatArray, int]:
-    """Weights and the step between them. With none, every row reads the same 1, and no kernel compiles twice."""
+    """Weights and the step between them. With none, every row reads one 1, so no kernel compiles twice."""
     return (_ONE, 0) if weights is None else (weights, 1)
 
 

@@ -58,7 +58,7 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **opti
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if not 1 < len(sizes) < len(labels):
         raise ValueError(
-            f"Number of labels is {len(sizes)}, but a silhouette needs from 2 to {len(labels) - 1}: one less than the rows"
+            f"Number of labels is {len(sizes)}, but a silhouette needs at least 2, and fewer than the rows"
         )
     order = np.argsort(labels, kind="stable")
     edges = np.r_[0, np.cumsum(sizes)]

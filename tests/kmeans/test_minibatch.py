@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from numpy.random import default_rng as G
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from surefit import KMeans, MiniBatchKMeans
+from tests.kmeans import naive
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_small_real_cluster_survives(seed):
+    y = np.repeat([0, 1, 2], [10000, 10000, 50])
+    X = np.array([[0, 0], [20, 0], [0, 300]])[y] + G(36).normal(size=(len(y), 2))
+    assert MiniBatchKMeans(3, random_state=seed).fit(X).inertia_ == pytest.approx(39_798, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_cluster_is_used(seed):
+    assert len(set(MiniBatchKMeans(15, random_state=seed).fit(G(35).normal(size=(20, 3))).labels_)) == 15
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_it_comes_within_one_percent_of_the_full_fit(layout):
+    X, weights = naive.blobs(30_000, 8, 12, 2)[0], G(0).uniform(0, 3, 30_000)
+    model = MiniBatchKMeans(12, random_state=0).fit(layout(X), sample_weight=weights)
+    assert model.inertia_ < 1.01 * KMeans(12, random_state=0).fit(X, sample_weight=weights).inertia_
+    assert model.convergence_.converged
+    assert model.n_iter_ < 10
+
+
+def test_partial_fit_keeps_running_means():
+    X, weights = naive.blobs(240, 3, 4, 1)[0], G(0).uniform(1, 3, 240)
+    model = MiniBatchKMeans(4, init=X[:4])
+    centres, seen = X[:4].copy(), np.zeros(4)
+    for batch in np.split(np.arange(240), [50, 51, 120]):
+        model.partial_fit(X[batch], sample_weight=weights[batch])
+        for row, c in zip(batch, naive.squares(X[batch], centres).argmin(axis=1), strict=True):
+            seen[c] += weights[row]
+            centres[c] += weights[row] / seen[c] * (X[row] - centres[c])
+        np.testing.assert_allclose(model.cluster_centers_, centres)
+    assert model.n_steps_ == model.convergence_.n_iter == 4
+
+
+@pytest.mark.parametrize(("ratio", "expected"), [(0.0, 1000), (0.01, 50)])
+def test_a_starved_centre_moves_only_when_asked(ratio, expected):
+    model = MiniBatchKMeans(2, init=[[0.0], [1000.0]], reassignment_ratio=ratio)
+    assert model.partial_fit([[0.0], [1], [50]]).cluster_centers_[1, 0] == expected
+
+
+def test_too_few_steps_warn():
+    X = G(0).uniform(size=(2000, 2))
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        assert not MiniBatchKMeans(20, init=X[:20], max_iter=1).fit(X).convergence_.converged
+
+
+def test_labels_are_optional():
+    assert not hasattr(MiniBatchKMeans(2, compute_labels=False).fit(G(0).normal(size=(50, 2))), "labels_")
