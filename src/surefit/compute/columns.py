@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefit.compute.arrays import FloatArray, Matrix, dense_rows, read_only
+from surefit.compute.blocks import RowBlocks
 from surefit.compute.jit import by_layout, kernel
 
 _SAMPLE = 63
-_LARGEST_EXPONENT = 1000
+_LARGEST_EXPONENT = 400
 
 
 class ColumnFrame(NamedTuple):
@@ -46,6 +47,13 @@ class ColumnFrame(NamedTuple):
             reach[seen] = np.maximum(sample[-1] - centre[seen], centre[seen] - sample[0])
         exponents = np.frexp(np.where(reach > 0, reach, centre))[1]
         return ColumnFrame(centre, np.ldexp(1.0, -np.maximum(exponents, -_LARGEST_EXPONENT)))
+
+    def beside(self, other: "ColumnFrame") -> "ColumnFrame":
+        return ColumnFrame(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+def is_dense(blocks: RowBlocks) -> bool:
+    return isinstance(blocks.rows, np.ndarray)
 
 
 def column_moments(rows: Any, weights: FloatArray, centre: FloatArray) -> tuple[FloatArray, ...]:

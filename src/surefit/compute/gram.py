@@ -7,12 +7,15 @@ Dense rows are copied, a chunk at a time, into panels of shape `(chunk, lanes)` 
 A register tile then multiplies `HEIGHT` columns of one panel with the whole of another.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray, read_only
-from surefit.compute.columns import ColumnFrame
+from surefit.compute.blocks import RowBlocks
+from surefit.compute.columns import ColumnFrame, is_dense
+from surefit.compute.inputs import LARGEST_VALUE
 from surefit.compute.jit import inline, kernel
 from surefit.compute.simd import (
     Vector,
@@ -41,6 +44,39 @@ class Selection(NamedTuple):
     picks: IntArray
     weights: FloatArray
     starts: IntArray
+
+
+class Scatter(NamedTuple):
+    """The total weight, the means of z, and `Σ w (z - means) (z - means)ᵀ`."""
+
+    mass: float
+    means: FloatArray
+    matrix: FloatArray
+
+
+class NotFiniteError(ValueError):
+    """A Gram matrix met NaN or overflowed, which spares its caller a pass to look for such values."""
+
+
+def scatter(
+    blocks: RowBlocks, block_gram: Callable[..., FloatArray], frame: ColumnFrame, centred: bool, *shared: Any
+) -> Scatter:
+    """From a block function that returns `gram`. Unless `centred`, the means are taken to be zero."""
+    row_ns = gram_ns(blocks.values_per_row + len(frame.centre) - blocks.n_columns, is_dense(blocks))
+    with np.errstate(over="ignore", invalid="ignore"):
+        least_rows = least_gram_rows(len(frame.centre) ** 2, row_ns)
+        sums = mirrored(blocks.sum(block_gram, frame, *shared, ns_per_row=row_ns, least_rows=least_rows))
+        mass, matrix = sums[-1, -1], sums[:-1, :-1]
+        sizes = np.sqrt(matrix.diagonal() / mass) / frame.scale / 2
+    if not (np.maximum(sizes, np.abs(frame.centre)) <= LARGEST_VALUE).all():
+        raise NotFiniteError("the weighted sums of squares overflow; rescale the columns or the weights")
+    means = sums[-1, :-1] / mass * centred
+    return Scatter(float(mass), means, matrix - np.outer(means, means * mass))
+
+
+def least_gram_rows(n_entries: float, row_ns: float) -> int:
+    """A block's work should far outweigh clearing and adding its result."""
+    return max(64, int(20 * n_entries / row_ns))
 
 
 def gram_ns(values_per_row: float, dense: bool, dtype: Any = np.float64) -> float:

@@ -15,6 +15,9 @@ from surefit.linear.objective import Objective
 Inverse: TypeAlias = Callable[[FloatArray], FloatArray]
 
 _EPSILON = float(np.finfo(np.float64).eps)
+# Reciprocal condition numbers.
+_SINGULAR = 1e-13
+_SINGULAR_IN_FLOAT32 = 2e-8
 
 
 def scaled_hessian(
@@ -48,23 +51,26 @@ def scaled_hessian(
     return matrix[:free, :free], units[:free]
 
 
-def factored(objective: Objective, terms: float, dtype: Any, exact: bool) -> Inverse | None:
-    """The inverse of the Hessian, or None if it is not `exact` and too near singular to be trusted.
-
-    An exact Hessian may be singular, since columns may repeat: no step is then taken in the flat directions.
-    """
-    with np.errstate(over="ignore", invalid="ignore"):
-        matrix, units = scaled_hessian(objective, terms, dtype)
+def factored(matrix: FloatArray, units: FloatArray, dtype: Any) -> Inverse | None:
+    """The inverse of a scaled Hessian, or None if it is too near singular for its precision."""
     norm = np.abs(matrix).sum(axis=0).max()
     factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
-    noise = float(np.finfo(dtype).eps) * (8 if dtype == np.float64 else 1 / 8)
-    if not failed and np.isfinite(norm) and lapack.dpocon(factor, norm, uplo="L")[0] > noise:
-        return _in_units(lambda vector: lapack.dpotrs(factor, vector, lower=True)[0], units)
-    if not exact:
+    least = _SINGULAR if dtype == np.float64 else _SINGULAR_IN_FLOAT32
+    if failed or not np.isfinite(norm) or not lapack.dpocon(factor, norm, uplo="L")[0] > least:
         return None
+    return _in_units(lambda vector: lapack.dpotrs(factor, vector, lower=True)[0], units)
+
+
+def inverse_root(matrix: FloatArray, least: float) -> FloatArray:
+    """A root of the pseudo-inverse, counting eigenvalues below `least` times the largest as zero."""
     values, vectors = np.linalg.eigh(matrix)
-    kept = values > noise * values[-1]
-    root = vectors[:, kept] / np.sqrt(values[kept])
+    kept = values > least * values[-1]
+    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))
+
+
+def pseudo_inverse(matrix: FloatArray, units: FloatArray) -> Inverse:
+    """For a singular Hessian, as when columns repeat: no step is taken in the flat directions."""
+    root = inverse_root(matrix, 16 * _EPSILON)
     return _in_units(lambda vector: root @ (vector @ root), units)
 
 
@@ -77,12 +83,14 @@ def _in_units(solve: Inverse, units: FloatArray) -> Inverse:
     return inverse
 
 
-def diagonal_inverse(objective: Objective) -> Inverse:
-    """The inverse Hessian if the columns, once centred, were uncorrelated."""
-    mass, sums, squares = objective.sum(_block_moments, objective.frame.centre)
+def diagonal_inverse(objective: Objective, scaled: bool = True) -> Inverse:
+    """The inverse Hessian if the centred columns were uncorrelated (and, unless `scaled`, of one size)."""
+    mass, sums, squares = curvature_moments(objective)
     mass = np.where(mass > 0, mass, 1 / objective.loss.width)
     means = sums / mass * objective.fit_intercept
     spreads = np.maximum(squares - means * sums, 16 * _EPSILON * squares) + objective.alpha
+    if not scaled:
+        spreads[:] = spreads.max()
     reciprocals = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
 
     def inverse(gradient: FloatArray) -> FloatArray:
@@ -97,6 +105,11 @@ def diagonal_inverse(objective: Objective) -> Inverse:
     return inverse
 
 
+def curvature_moments(objective: Objective) -> tuple[FloatArray, ...]:
+    """`column_moments`, weighted by each output's curvature at the point last visited."""
+    return objective.sum(_block_moments, objective.frame.centre)
+
+
 def _block_moments(
     rows: Any, targets: Any, weights: Any, shifts: Any, curvature: FloatArray, centre: FloatArray
 ) -> tuple[FloatArray, ...]:
@@ -106,14 +119,17 @@ def _block_moments(
 
 
 def conjugate_gradients(
-    objective: Objective, gradient: FloatArray, enough: Callable[[float], float], most_passes: int
+    objective: Objective,
+    gradient: FloatArray,
+    precondition: Inverse,
+    enough: Callable[[float], float],
+    most_passes: int,
 ) -> tuple[FloatArray, bool]:
     """About `H⁻¹ gradient`, and whether it got there within `most_passes`.
 
     Each pass adds to the Newton decrement. They end when the last few have added little: less than
     `enough(decrement)`. Unlike a residual, that does not depend on the units of the columns.
     """
-    precondition = diagonal_inverse(objective)
     if objective.loss.is_margin and total_curvature(objective) == 0:
         return precondition(gradient), True
     step, residual = np.zeros_like(gradient), gradient.copy()

@@ -13,7 +13,14 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.gram import gram_ns
-from surefit.linear.curvature import Inverse, conjugate_gradients, factored
+from surefit.linear.curvature import (
+    Inverse,
+    conjugate_gradients,
+    diagonal_inverse,
+    factored,
+    pseudo_inverse,
+    scaled_hessian,
+)
 from surefit.linear.hessian import term_count
 from surefit.linear.objective import Objective, Point
 
@@ -51,6 +58,8 @@ class Directions:
         self.exact = False
         #: Whether it can be trusted to measure the gap.
         self.reliable = True
+        #: Whether the Hessian had flat directions, which the gap does not cover.
+        self.singular = False
 
     def next(self, point: Point, tol: float, full_step: bool) -> tuple[FloatArray, float]:
         """A direction of descent, and the share of the objective that a step along it should remove."""
@@ -88,8 +97,13 @@ class Directions:
         self._inverse = None
         while self._inverse is None:
             self.exact = self._terms >= self._every and self._dtype == np.float64
-            self._inverse = factored(self._objective, self._terms, self._dtype, self.exact)
-            if self._inverse is None and self._dtype == np.float64:
+            with np.errstate(over="ignore", invalid="ignore"):  # float32 may overflow
+                matrix, units = scaled_hessian(self._objective, self._terms, self._dtype)
+            self._inverse = factored(matrix, units, self._dtype)
+            self.singular = self._inverse is None and self.exact
+            if self.singular:
+                self._inverse = pseudo_inverse(matrix, units)
+            elif self._inverse is None and self._dtype == np.float64:
                 self._terms = self._every
             elif self._inverse is None:
                 self._dtype = np.float64
@@ -117,7 +131,10 @@ class Directions:
 
         can_factor = self._size <= _MOST_FACTORED
         most_passes = int(self._hessian_ns() / self._pass_ns) + 1 if can_factor else _MOST_PASSES
-        step, self.reliable = conjugate_gradients(self._objective, point.gradient, enough, most_passes)
+        diagonal = diagonal_inverse(self._objective)
+        step, self.reliable = conjugate_gradients(
+            self._objective, point.gradient, diagonal, enough, most_passes
+        )
         if can_factor and not self.reliable:
             self._iterative = False
             return self._renewed(point)

@@ -13,7 +13,7 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.columns import ColumnFrame
-from surefit.compute.gram import Selection, gram_ns, grams, mirrored
+from surefit.compute.gram import Selection, gram_ns, grams, least_gram_rows, mirrored
 from surefit.compute.jit import kernel
 from surefit.compute.simd import bits, lane_count, lanes, load, lowest_bit
 from surefit.linear.objective import Objective
@@ -43,8 +43,7 @@ def hessian(objective: Objective, terms: float = np.inf, dtype: Any = np.float64
     threshold = total_curvature(objective) / terms if terms < every else 0.0
     term_ns = gram_ns(blocks.values_per_row, objective.dense, dtype)
     row_ns = (min(terms, every) * term_ns + every) / blocks.n_rows
-    # A block's work should outweigh clearing and adding its matrices.
-    least_rows = max(64, int(20 * size**2 * every / blocks.n_rows / row_ns))
+    least_rows = least_gram_rows(size**2 * every / blocks.n_rows, row_ns)
     pairs = mirrored(
         blocks.sum(_block_grams, objective.frame, threshold, dtype, ns_per_row=row_ns, least_rows=least_rows)
     )

@@ -36,6 +36,7 @@ class Solution:
     value: float
     convergence: Convergence
     separated: bool
+    singular: bool
 
 
 def newton(
@@ -73,7 +74,8 @@ def newton(
         finish = converged and gap < 1e-8 and not objective.loss.is_margin
         parameters = point.parameters + direction if finish else point.parameters
         record = Convergence(converged, min(len(history), max_iter), gap, MEASURE, tuple(history))
-        return Solution(parameters, *objective.coefficients(parameters), point.value, record, separated)
+        coef, intercept = objective.coefficients(parameters)
+        return Solution(parameters, coef, intercept, point.value, record, separated, directions.singular)
 
 
 def _line_search(objective: Objective, point: Point, direction: FloatArray) -> tuple[Point, float]:
@@ -117,17 +119,17 @@ def _between(low: tuple[float, float, float], high: tuple[float, float, float]) 
 
 
 def _rehearsal(objective: Objective) -> FloatArray:
-    """A start: with many dense rows, a rough fit to a sample saves the first several passes. Else zero."""
-    zero = np.zeros(objective.shape)
+    """A start: with many dense rows, a rough fit to a sample saves the first several passes."""
+    blank = objective.blank()
     blocks = objective.blocks
-    if not objective.dense or blocks.n_rows < _REHEARSAL_STRIDE * max(_REHEARSAL_ROWS * zero.size, 2000):
-        return zero
+    if not objective.dense or blocks.n_rows < _REHEARSAL_STRIDE * max(_REHEARSAL_ROWS * blank.size, 2000):
+        return blank
     parts = zip(*blocks.map(_sample, ns_per_row=objective.row_ns), strict=True)
     rows, *companions = (None if part[0] is None else np.concatenate(part) for part in parts)
     sample = RowBlocks(rows, *companions)
     # The penalty shrinks by less than the rows do, which holds back what the sample has seen too little of.
     fit = newton(replace(objective, blocks=sample, alpha=objective.alpha / 4), tol=1e-4, max_iter=15)
-    return fit.parameters if fit.convergence.converged else zero
+    return fit.parameters if fit.convergence.converged else blank
 
 
 def _sample(*block: Any) -> list[Any]:

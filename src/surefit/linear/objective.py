@@ -8,20 +8,24 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray, Matrix
 from surefit.compute.blocks import RowBlocks
-from surefit.compute.columns import ColumnFrame
+from surefit.compute.columns import ColumnFrame, is_dense
 from surefit.linear.losses import Loss
-from surefit.linear.passes import Model, as_parameters, block_hessian_product, block_losses, block_scores
+from surefit.linear.passes import Model, as_parameters, block_hessian_product, block_losses, scores_of
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Point:
-    """The objective at some parameters (see `passes.py`). `right` is the weight of rows classed rightly."""
+    """The objective at some parameters (see `passes.py`).
+
+    `loss` leaves out the penalty, and `right` is the weight of the rows classed rightly.
+    """
 
     parameters: FloatArray
     value: float
     gradient: FloatArray
+    loss: float
     right: float
 
 
@@ -30,6 +34,7 @@ class Objective:
     """The companions of `blocks` are the targets, weights, shifts and curvature of `block_losses`.
 
     `loss`, `alpha` and the contents of the shifts may be changed from one solve to the next.
+    `constant` is added to the value, against which the gap is measured.
     """
 
     blocks: RowBlocks
@@ -37,7 +42,7 @@ class Objective:
     loss: Loss
     alpha: float
     fit_intercept: bool
-    dense: bool
+    constant: float = 0.0
 
     @staticmethod
     def of(
@@ -52,7 +57,11 @@ class Objective:
         """For rows that are in memory."""
         blocks = RowBlocks(X, targets, weights, shifts, np.zeros((X.shape[0], loss.outputs)))
         frame = ColumnFrame.of(X, weights, fit_intercept)
-        return Objective(blocks, frame, loss, alpha, fit_intercept, isinstance(X, np.ndarray))
+        return Objective(blocks, frame, loss, alpha, fit_intercept)
+
+    @property
+    def dense(self) -> bool:
+        return is_dense(self.blocks)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -64,11 +73,24 @@ class Objective:
         """About how long a pass takes over one row."""
         return pass_ns(self.blocks.values_per_row, self.loss.outputs, self.dense)
 
+    def blank(self) -> FloatArray:
+        """Parameters that ignore the columns: for the log loss, those that give each class its share."""
+        parameters = np.zeros(self.shape)
+        if self.loss.is_log_loss and self.fit_intercept and (masses := self.class_masses()).all():
+            logs = np.log(masses)
+            parameters[-1] = logs[1] - logs[0] if len(logs) == 2 else logs - logs.mean()
+        return parameters
+
+    def class_masses(self) -> FloatArray:
+        return self.blocks.sum(_block_masses, self.loss.outputs, ns_per_row=3)
+
     def at(self, parameters: FloatArray) -> Point:
         """One pass, which also leaves each row's curvature there for the Hessian."""
         value, right, *sums = self.sum(block_losses, self.loss, self.model(parameters))
         penalty = self.alpha / 2 * float(np.vdot(parameters[:-1], parameters[:-1])) if self.alpha else 0.0
-        return Point(parameters, value + penalty, self._penalised(sums, parameters), right)
+        return Point(
+            parameters, value + penalty + self.constant, self._penalised(sums, parameters), value, right
+        )
 
     def hessian_times(self, direction: FloatArray) -> FloatArray:
         """With the Hessian at the point last visited."""
@@ -84,7 +106,9 @@ class Objective:
 
     def scores(self, parameters: FloatArray) -> FloatArray:
         """Of shape `(rows, outputs)`."""
-        return np.concatenate(self.blocks.map(scores_of, self.model(parameters), ns_per_row=self.row_ns / 2))
+        return np.concatenate(
+            self.blocks.map(_block_scores, self.model(parameters), ns_per_row=self.row_ns / 2)
+        )
 
     def parameters_of(self, coef: FloatArray, intercept: FloatArray) -> FloatArray:
         """From `coef` of shape `(outputs, columns)` and `intercept` of shape `(outputs,)`."""
@@ -108,8 +132,12 @@ def pass_ns(values_per_row: float, outputs: int, dense: bool) -> float:
     return 10 + 1.5 * values_per_row + outputs * (5 + 0.5 * values_per_row)
 
 
-def scores_of(rows: Any, targets: Any, weights: Any, shifts: Any, curvature: Any, model: Model) -> FloatArray:
-    """A block's scores."""
-    out = np.empty((rows.shape[0], len(model.intercept)))
-    block_scores(rows, out, model)
-    return out
+def _block_scores(rows: Any, targets: Any, weights: Any, shifts: Any, curvature: Any, model: Model) -> Any:
+    return scores_of(rows, model)
+
+
+def _block_masses(
+    rows: Any, targets: Any, weights: Any, shifts: Any, curvature: Any, outputs: int
+) -> FloatArray:
+    codes = targets > 0 if outputs == 1 else targets.astype(np.intp)
+    return np.bincount(codes, weights, max(outputs, 2)).astype(np.float64)

@@ -80,6 +80,12 @@ def block_scores(rows: Any, out: FloatArray, model: Model) -> None:
     _scores(rows, np.arange(len(out)), model, np.empty((out.shape[1], CHUNK)), out)
 
 
+def scores_of(rows: Any, model: Model) -> FloatArray:
+    out = np.empty((rows.shape[0], len(model.intercept)))
+    block_scores(rows, out, model)
+    return out
+
+
 def block_losses(
     rows: Any,
     targets: FloatArray,
@@ -94,8 +100,18 @@ def block_losses(
     `curvature`, if given, receives each row's weighted second derivative (for softmax, its probabilities).
     """
     picks = np.arange(len(targets)) if weights is None else np.flatnonzero(weights)
-    values, sums = RowValues.of(targets, weights, shifts), model.zeros()
-    wanted = _UNWANTED if curvature is None else curvature
+    return picked_losses(rows, picks, RowValues.of(targets, weights, shifts), loss, model, curvature)
+
+
+def picked_losses(
+    rows: Any,
+    picks: IntArray,
+    values: RowValues,
+    loss: Loss,
+    model: Model,
+    curvature: FloatArray | None = None,
+) -> tuple[float, float, FloatArray, FloatArray]:
+    sums, wanted = model.zeros(), _UNWANTED if curvature is None else curvature
     value, right = _losses(rows, picks, values, loss, model, Workspace.of(loss.outputs), sums, wanted)
     return value, right, sums.coef, sums.intercept
 

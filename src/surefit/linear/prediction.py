@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from surefit.compute.arrays import FloatArray, Matrix
@@ -10,6 +11,19 @@ from surefit.compute.blocks import RowBlocks
 from surefit.compute.inputs import check_rows, require_finite
 from surefit.linear.objective import pass_ns
 from surefit.linear.passes import Model, block_scores
+
+
+class LinearModel(BaseEstimator):  # type: ignore[misc]
+    coef_: Any
+    intercept_: Any
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 def linear_scores(X: Matrix, coef: FloatArray, intercept: Any) -> FloatArray:

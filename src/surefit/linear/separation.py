@@ -7,8 +7,15 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from surefit.compute.arrays import FloatArray
-from surefit.linear.objective import Objective, scores_of
-from surefit.linear.passes import Model
+from surefit.linear.curvature import factored, scaled_hessian
+from surefit.linear.objective import Objective
+from surefit.linear.passes import Model, scores_of
+
+SEPARATED = (
+    "The classes show separation: some combination of the columns predicts some rows perfectly, so with no "
+    "penalty the loss falls for ever, and the size of these coefficients means nothing. Set alpha above 0, "
+    "or drop the columns that give the class away."
+)
 
 _ROUNDING = 1e-6
 
@@ -26,24 +33,38 @@ def falls_for_ever(objective: Objective, direction: FloatArray) -> bool:
     """Whether a Newton step widens some rows' margins by a good part of a unit, and narrows none.
 
     Near a true minimum, Newton's steps shrink to nothing. Down an exponential tail they stay of size 1.
+    This spoils the stored curvature.
     """
-    changes = objective.blocks.map(_margin_changes, objective.model(direction), ns_per_row=objective.row_ns)
+    blocks, model = objective.blocks, objective.model(direction)
+    changes = blocks.map(_range_of_changes, model, ns_per_row=objective.row_ns)
     least, most = min(low for low, _ in changes), max(high for _, high in changes)
-    return most > 0.5 and least > -_ROUNDING * most
+    if most < 0.5 or least < -_ROUNDING * most:
+        return False
+    # A row that is merely far out looks the same, but without it the others still hold every parameter.
+    blocks.map(_forget_receding, model, 100 * _ROUNDING * most, ns_per_row=objective.row_ns)
+    return factored(*scaled_hessian(objective), np.float64) is None
 
 
 def _least_weight(rows: Any, targets: Any, weights: FloatArray | None, *_: Any) -> float:
     return 1.0 if weights is None else float(weights.min(initial=np.inf, where=weights > 0))
 
 
-def _margin_changes(
+def _margin_changes(rows: Any, targets: FloatArray, direction: Model) -> FloatArray:
+    """How much each row's own class gains on each class."""
+    scores = scores_of(rows, direction)
+    if scores.shape[1] == 1:
+        return scores * targets[:, None]
+    return np.take_along_axis(scores, targets.astype(np.intp)[:, None], axis=1) - scores
+
+
+def _range_of_changes(
     rows: Any, targets: FloatArray, weights: Any, shifts: Any, curvature: Any, direction: Model
 ) -> tuple[float, float]:
-    scores = scores_of(rows, targets, weights, shifts, curvature, direction)
-    if scores.shape[1] == 1:
-        margins = scores * targets[:, None]
-    else:
-        margins = np.take_along_axis(scores, targets.astype(np.intp)[:, None], axis=1) - scores
-    if weights is not None:
-        margins = margins[weights > 0]
-    return float(margins.min(initial=0)), float(margins.max(initial=0))
+    changes = _margin_changes(rows, targets, direction)[slice(None) if weights is None else weights > 0]
+    return float(changes.min(initial=0)), float(changes.max(initial=0))
+
+
+def _forget_receding(
+    rows: Any, targets: FloatArray, weights: Any, shifts: Any, curvature: Any, direction: Model, least: float
+) -> None:
+    curvature[_margin_changes(rows, targets, direction) > least] = 0

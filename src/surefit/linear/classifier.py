@@ -1,0 +1,48 @@
+"""Predictions of a model that was fitted by the log loss."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+from sklearn.base import ClassifierMixin
+
+from surefit.compute.arrays import FloatArray
+from surefit.linear.prediction import LinearModel, fitted_scores, require_floats
+
+
+class LogLossClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
+    classes_: NDArray[Any]
+
+    def decision_function(self, X: Any) -> FloatArray:
+        """The log odds of the second class or, with more than two, a score for each."""
+        scores = fitted_scores(self, X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        scores = self.decision_function(X)
+        return np.asarray(self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)))
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """The probability of each of `classes_`."""
+        scores = self.decision_function(X)
+        if scores.ndim == 2:
+            return np.asarray(special.softmax(scores, axis=1))
+        odds = np.empty((len(scores), 2))
+        with np.errstate(over="ignore"):
+            np.exp(scores, out=odds[:, 0]), np.exp(-scores, out=odds[:, 1])
+        odds += 1
+        return np.reciprocal(odds, out=odds)
+
+    def predict_log_proba(self, X: Any) -> FloatArray:
+        scores = self.decision_function(X)
+        if scores.ndim == 2:
+            return np.asarray(special.log_softmax(scores, axis=1))
+        return np.asarray(special.log_expit(np.stack([-scores, scores], axis=1)))
+
+    def _check_fitted_state(self) -> None:
+        if np.ndim(self.classes_) != 1 or len(self.classes_) < 2:
+            raise ValueError("classes_ should list at least two classes")
+        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
+        require_floats("coef_", self.coef_, (outputs, self.n_features_in_))
+        require_floats("intercept_", self.intercept_, (outputs,))

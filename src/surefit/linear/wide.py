@@ -1,0 +1,109 @@
+"""Least squares with too many columns for a Gram matrix: through the rows if dense, iteratively if sparse."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from surefit.compute.arrays import FloatArray, Matrix
+from surefit.compute.blocks import RowBlocks
+from surefit.compute.columns import ColumnFrame
+from surefit.compute.convergence import Convergence
+from surefit.compute.gram import gram, scatter
+from surefit.linear.curvature import conjugate_gradients, diagonal_inverse
+from surefit.linear.least_squares import MEASURE, Fit, normal_equations
+from surefit.linear.losses import SQUARED
+from surefit.linear.newton import newton
+from surefit.linear.objective import Objective
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_WELL_CONDITIONED = 1e-7
+_SHORTEST_PASSES = 3000
+
+
+def through_rows(
+    X: FloatArray, targets: FloatArray, weights: FloatArray | None, alpha: float, centred: bool
+) -> Fit:
+    """The shortest solution is a combination of the rows, so there are only as many unknowns as rows."""
+    if weights is None:
+        weights = np.ones(len(X))
+    elif not weights.all():
+        X, targets, weights = X[weights > 0], targets[weights > 0], weights[weights > 0]
+    roots, shares = np.sqrt(weights), weights / weights.sum() * centred
+    columns = np.subtract(X.T, X[:1].T * centred, dtype=np.float64, order="C")  # constants become exactly 0
+    offsets, target_means = columns @ shares, shares @ targets
+    columns -= offsets[:, None]
+    columns *= roots
+    means, wanted = X[0] * centred + offsets, (targets - target_means) * roots[:, None]
+    fit = _by_row_products(columns, wanted, roots * centred, alpha)
+    if fit is None:
+        magnitudes = np.linalg.norm(X * roots[:, None], axis=0)
+        fit = _in_row_space(columns, wanted, magnitudes * float(np.finfo(X.dtype).eps), alpha)
+    return replace(fit, intercept=target_means - fit.coef @ means)
+
+
+def _by_row_products(columns: FloatArray, wanted: FloatArray, flat: FloatArray, alpha: float) -> Fit | None:
+    """`Xᵀ (X Xᵀ + alpha I)⁻¹ y`, if that is well conditioned. Centred rows sum to 0 along `flat`."""
+    size = len(wanted)
+    frame = ColumnFrame(np.zeros(size), np.ones(size))
+    matrix = scatter(RowBlocks(columns, None, None), gram, frame, False).matrix + alpha * np.eye(size)
+    if flat.any():
+        matrix += np.outer(flat, flat * matrix.trace() / size / (flat @ flat))
+    factor, failed = lapack.dpotrf(matrix)
+    if (
+        failed
+        or (reciprocal := lapack.dpocon(factor, np.abs(matrix).sum(axis=0).max())[0]) < _WELL_CONDITIONED
+    ):
+        return None
+    multipliers = lapack.dpotrs(factor, wanted)[0]
+    coef = multipliers.T @ columns.T
+    coef += lapack.dpotrs(factor, wanted - (coef @ columns).T - alpha * multipliers)[0].T @ columns.T
+    error = _EPSILON / reciprocal**0.5
+    return Fit(coef, np.empty(0), Convergence(True, 2, error, MEASURE, (error,)), size - int(flat.any()))
+
+
+def _in_row_space(columns: FloatArray, wanted: FloatArray, rounding: FloatArray, alpha: float) -> Fit:
+    """Judge the rank on scaled columns, and solve the tall problem in an orthonormal basis of the rows."""
+    lengths = np.linalg.norm(columns, axis=1)
+    varied = np.flatnonzero(lengths > rounding)
+    varied = varied[
+        np.argsort(-lengths[varied], kind="stable")
+    ]  # so sorted, QR keeps the small ones accurate
+    coef = np.zeros((wanted.shape[1], len(columns)))
+    if not len(varied):
+        return Fit(coef, np.empty(0), Convergence(True, 1, 0.0, MEASURE, (0.0,)), 0)
+    noise = (rounding + 8 * _EPSILON * lengths)[varied, None]
+    left, values, right = linalg.svd(columns[varied] / noise, full_matrices=False)
+    rank = int(np.sum(values > max(1 + (len(varied) / len(wanted)) ** 0.5, 64 * _EPSILON * values[0])))
+    rank = max(rank, 1)
+    basis, triangle, order = linalg.qr(left[:, :rank] * noise, mode="economic", pivoting=True)
+    tall = np.ascontiguousarray((right[:rank].T * values[:rank])[:, order] @ triangle.T)
+    fit = normal_equations(tall, wanted, None, alpha, False).solve()
+    coef[:, varied] = fit.coef @ basis.T
+    return Fit(coef, np.empty(0), fit.convergence, rank)
+
+
+def iteratively(
+    X: Matrix,
+    target: FloatArray,
+    weights: FloatArray | None,
+    alpha: float,
+    centred: bool,
+    tol: float,
+    max_iter: int,
+) -> Fit:
+    """For one target, by conjugate gradients."""
+    level = float(np.average(target, weights=weights)) * centred
+    objective = Objective.of(X, target - level, weights, SQUARED, alpha, centred)
+    start = np.zeros(objective.shape)
+    origin = objective.at(start)
+    objective.constant = 1e-5 * origin.value  # or a perfect fit would never be near enough to its minimum
+    if alpha == 0:
+        # Scaling the columns speeds the descent, but leads away from the shortest of many solutions.
+        unscaled = diagonal_inverse(objective, scaled=False)
+        start -= conjugate_gradients(
+            objective, origin.gradient, unscaled, lambda decrement: 1e-16 * decrement, _SHORTEST_PASSES
+        )[0]
+    solution = newton(objective, start, tol=tol, max_iter=max_iter)
+    return Fit(solution.coef, solution.intercept + level, solution.convergence)
