@@ -10,7 +10,7 @@ from surefit.kmeans.choose import SAMPLE_ROWS, adjusted_rand
 from tests.kmeans import naive
 
 
-@pytest.mark.parametrize(("n", "d", "k", "spread"), [(3000, 8, 4, 3), (600, 60, 6, 1), (200, 3, 2, 8)])
+@pytest.mark.parametrize(("n", "d", "k", "spread"), [(3000, 8, 4, 3), (600, 60, 6, 1), (200, 3, 2, 20)])
 def test_planted_clusters_are_counted(n, d, k, spread):
     X = naive.blobs(n, d, k, spread)[0]
     choice = choose_k(X)

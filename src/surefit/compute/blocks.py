@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from surefit.compute.arrays import Matrix, kernel_rows, slice_rows, values_per_row
-from surefit.compute.threads import spread
+from surefit.compute.threads import spread, stop_if_abandoned
 
 Result = TypeVar("Result")
 
@@ -69,7 +69,8 @@ class RowBlocks:
         """
         blocks = self._cut(ns_per_row, least_rows)
         if len(blocks) == 1:
-            return self.map(function, *shared, ns_per_row=ns_per_row, least_rows=least_rows)[0]
+            stop_if_abandoned()
+            return function(*blocks[0], *shared)
         total: Any = None
         turn = 0
         waiting: dict[int, Result] = {}
@@ -88,6 +89,8 @@ class RowBlocks:
         return total  # type: ignore[no-any-return]
 
     def _cut(self, ns_per_row: float, least_rows: int) -> list[tuple[Any, ...]]:
+        if self.n_rows * ns_per_row < 2 * _HAND_OVER_NS and self.n_rows:
+            return [(self.rows, *self.companions)]
         key = ns_per_row, least_rows
         if key not in self._cuts:
             self._cuts[key] = [

@@ -21,24 +21,27 @@ class Targets(NamedTuple):
     """Points laid out for sparse rows to be measured against."""
 
     points: FloatArray
-    transposed: FloatArray  # (columns, points rounded up to whole vectors)
+    transposed: FloatArray  # (columns, points rounded up to whole vectors); no columns if the rows are few
     norms: FloatArray
 
     @staticmethod
-    def of(points: FloatArray) -> "Targets":
-        transposed = simd.aligned_zeros((points.shape[1], len(points) + -len(points) % _LANES), np.float64)
-        transposed[:, : len(points)] = points.T
+    def of(points: FloatArray, X: SparseRows) -> "Targets":
+        k, d = points.shape
+        worthwhile = X.indptr[-1] - X.indptr[0] > d / 2
+        transposed = simd.aligned_zeros((d if worthwhile else 0, k + -k % _LANES), np.float64)
+        if worthwhile:
+            transposed[:, :k] = points.T
         return Targets(points, transposed, np.einsum("ij,ij->i", points, points))
 
 
 def distances_to(X: Matrix, points: FloatArray, *, squared: bool, dtype: Any = np.float64) -> FloatArray:
     """The distance from each row to each point: `np.linalg.norm(X[:, None] - points, axis=2)`."""
-    points = np.ascontiguousarray(points, np.float64)
+    points = np.require(points, np.float64, ["C", "W"])
     result = np.empty((X.shape[0], len(points)), dtype)
     blocks = RowBlocks(X, result)
     cost = (0.1 * blocks.values_per_row + 0.5) * max(len(points), _LANES)
     if isinstance(blocks.rows, SparseRows):
-        blocks.map(_from_sparse_block, Targets.of(points), squared, ns_per_row=4 * cost)
+        blocks.map(_from_sparse_block, Targets.of(points, blocks.rows), squared, ns_per_row=4 * cost)
     else:
         padded = np.zeros((len(points) + -len(points) % _LANES, points.shape[1]))
         padded[: len(points)] = points
@@ -77,6 +80,10 @@ def _from_sparse(X: SparseRows, result: FloatArray, targets: Targets, squared: b
 @inline
 def sparse_row_to_all(X: SparseRows, i: int, targets: Targets, squares: FloatArray) -> None:
     """Fill `squares`, which is as wide as `targets.transposed`, with row i's squared distances."""
+    if len(targets.transposed) == 0:
+        for c in range(len(targets.norms)):
+            squares[c] = sparse_row_to_one(X, i, targets.points, targets.norms, c)
+        return
     width = len(squares)
     for c in range(0, width, _LANES):
         simd.store(squares, c, simd.splat(0.0))

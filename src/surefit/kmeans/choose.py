@@ -26,8 +26,6 @@ SAMPLE_ROWS = 2000
 MOST_COLUMNS = 20_000
 _HALVES = 4
 _STABLE = 0.7
-#: A silhouette must beat structureless data's by this, plus a share that shrinks as the root of the rows.
-_MARGIN, _CHANCE_SHARE = 0.025, 1.9
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,9 @@ class KChoice:
 def choose_k(X: Any, ks: Any = range(2, 11), *, random_state: Any = 0) -> KChoice:
     """Fit k-means for each of `ks`, and suggest one. Scale the columns first, if their units differ.
 
-    The suggestion has the best silhouette among the k that clearly beat structureless data, preferring
-    those that are stable. Values of k that the distinct rows cannot support are left out.
+    The suggestion comes from the k that clearly beat structureless data, stable ones first. It has the best
+    silhouette plus half its lead over such data.
+    Values of k that the distinct rows cannot support are left out.
 
     >>> rng = np.random.default_rng(0)
     >>> choose_k(rng.normal(size=(300, 2)) + 10 * np.eye(3, 2).repeat(100, axis=0)).k
@@ -142,16 +141,18 @@ def adjusted_rand(first: IntArray, second: IntArray, k: int) -> float:
 def _suggest(
     ks: IntArray, silhouette: FloatArray, baseline: FloatArray, stability: FloatArray, n: int
 ) -> tuple[int, bool, str]:
-    beats = silhouette > baseline * (1 + _CHANCE_SHARE / np.sqrt(n)) + _MARGIN
+    # About the most by which uniform, Gaussian and skewed data of 40 to 1,500 rows beat their own baselines.
+    chance = 0.015 + baseline * (1 - baseline) * (0.08 + 3.3 / np.sqrt(n))
+    beats = silhouette > baseline + chance
     stable = stability >= _STABLE
-    best = int(np.lexsort((silhouette, stable, beats))[-1])
+    best = int(np.lexsort((silhouette + beats * (silhouette - baseline) / 2, stable, beats))[-1])
     figures = f"{silhouette[best]:.2f}, against {baseline[best]:.2f} for structureless data of the same shape"
     if not beats[best]:
         verdict = (
             f"No clear clusters for k from {ks[0]} to {ks[-1]}. k = {ks[best]} is a convenient split, no more"
         )
         return best, False, f"{verdict}: its silhouette is {figures}."
-    among = "" if silhouette[best] == silhouette.max() else " of those that are clear and stable"
+    among = "" if silhouette[best] == silhouette.max() else " once chance and stability are allowed for"
     steadiness = "Random halves of the rows " + (
         "agree" if stable[best] else "disagree, so treat it with care"
     )

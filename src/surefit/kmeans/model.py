@@ -64,7 +64,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if not hasattr(self, "cluster_centers_"):
             check_is_fitted(self, "cluster_centers_")
         X = check_rows(X, self, reset=False)
-        centres = np.array(self.cluster_centers_, np.float64, order="C")
+        centres = np.require(self.cluster_centers_, np.float64, ["C", "W"])
         if centres.shape[1:] != X.shape[1:] or not len(centres):
             raise ValueError(f"cluster_centers_ has shape {centres.shape}, but X has {X.shape[1]} columns")
         return X, centres

@@ -104,17 +104,17 @@ def _best_splits(assignment: Assignment) -> tuple[FloatArray, FloatArray]:
     rows = np.flatnonzero(squares == most[labels])
     farthest[labels[rows]] = rows
     far = dense_rows(X, farthest)
-    gains, halves = _split(assignment, np.stack([2 * centres - far, far], axis=1), steps=3)
-    other_gains, other_halves = _split(assignment, np.stack([centres, far], axis=1), steps=1)
+    blocks = RowBlocks(X, assignment.weights, labels)
+    gains, halves = _split(blocks, 2 * centres - far, far, steps=3)
+    other_gains, other_halves = _split(blocks, centres, far, steps=1)
     better = other_gains > gains
     gains[better], halves[better] = other_gains[better], other_halves[better]
     return gains, halves
 
 
-def _split(assignment: Assignment, halves: FloatArray, steps: int) -> tuple[FloatArray, FloatArray]:
-    k, _, d = halves.shape
-    points = halves.reshape(2 * k, d)
-    blocks = RowBlocks(assignment.X, assignment.weights, assignment.labels)
+def _split(blocks: RowBlocks, near: FloatArray, far: FloatArray, steps: int) -> tuple[FloatArray, FloatArray]:
+    k, d = far.shape
+    points = np.concatenate([near, far], axis=1).reshape(2 * k, d)
     for _ in range(steps):
         sums = Sums.gather(blocks, _add_to_nearer_half, points)
         points = sums.means(points)[0]

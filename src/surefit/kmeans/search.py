@@ -36,7 +36,7 @@ class Search:
         self.labels = np.zeros(n, np.int32)
         # These overlap, so every row starts as a suspect.
         self.upper, self._lower = np.zeros(n, np.float32), np.zeros(n, np.float32)
-        self._frame = Frame.around(centres[:: 1 + k // 64], X.dtype)
+        self._frame = Frame.around(centres[:: 1 + k // 64], X.dtype) if self.dense else _sparse_frame(X)
         self._drift = Drift(np.zeros(k, np.float32), 0.0, 0.0)
         self._elkan = GroupBounds.if_worthwhile(X, centres, self._frame) if self.dense and not once else None
         if self.dense:
@@ -74,7 +74,9 @@ class Search:
 
     def _reassign(self, sums: Sums | None) -> int:
         if not self.dense:
-            return self._blocks.sum(self._reassign_sparse, Targets.of(self.centres), ns_per_row=self._cost)
+            return self._blocks.sum(
+                self._reassign_sparse, Targets.of(self.centres, self._blocks.rows), ns_per_row=self._cost
+            )
         largest_norm = fill_screen(self.centres, self._frame, self._doubled, self._norms)
         screen = Screen(self._doubled, self._norms, largest_norm, self._error)
         changed, moved = self._blocks.sum(self._reassign_dense, screen, sums, ns_per_row=self._cost)
@@ -126,3 +128,9 @@ class Search:
                 self._elkan and self._elkan.scratch(n_columns),
             )
         return self._scratch[thread]
+
+
+def _sparse_frame(X: Matrix) -> Frame:
+    """Sparse rows are not centred, but their bounds still need units in which float32 can hold them."""
+    values = np.r_[0.0, X.data[:: 1 + len(X.data) // 64]]
+    return Frame(np.zeros(0), Frame.around(values[:, None], np.float64).scale)
