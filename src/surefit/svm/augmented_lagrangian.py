@@ -1,0 +1,89 @@
+"""The linear hinge problem of `solution.py`, as a series of smooth ones for Newton's method.
+
+The hinge has a corner, which Newton's method cannot turn. The augmented Lagrangian method rounds it
+over some *width*, shifts each row's corner by that row's multiplier, minimises, and takes the slopes
+found there as the new multipliers. These converge to the exact α while the width stays far from zero.
+
+A row's α is held as a *share* of its cost, from 0 to 1; under a hard margin, of its weight, from 0 up.
+"""
+
+import math
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, Matrix
+from surefit.compute.convergence import Convergence
+from surefit.compute.progress import Update
+from surefit.linear.losses import margin_loss
+from surefit.linear.newton import newton
+from surefit.linear.objective import Objective
+from surefit.svm.coordinate_descent import typical_row
+from surefit.svm.solution import MEASURE, Goal, InseparableError, Solution, relative_gap
+
+#: A Newton decrement at which the multipliers reproduce w.
+TIGHT = 1e-15
+_MOST_ROUNDS = 60
+#: Classes whose hulls come this close, in units of each column's range, are taken to touch.
+_TOUCHING = 1e-9
+
+
+def augmented_lagrangian(
+    X: Matrix,
+    signs: FloatArray,
+    weights: FloatArray,
+    C: float,
+    goal: Goal,
+    *,
+    fit_intercept: bool,
+    start: tuple[Solution, float] | None,
+    update: Update | None,
+) -> Solution:
+    """`start` is a rough or nearby solution, with the C that it was found for."""
+    hard = math.isinf(C)
+    unit, cap = (1.0, math.inf) if hard else (C, 1.0)
+    # Where C is huge for the rows' length, the shares that matter are tiny, and a wide start finds them.
+    width = 1e-4 * unit * float(weights.mean()) * typical_row(X, fit_intercept)[1]
+    width = (width or 1.0) if hard else max(width, 1.0)
+    shares, shifts, parameters = np.zeros(len(signs)), np.zeros(len(signs)), None
+    objective = Objective.of(X, signs, weights, margin_loss(width, cap), 1 / unit, fit_intercept, shifts)
+    if start and not hard:
+        near_by, its_C = start
+        parameters = objective.parameters_of(near_by.coef[None], np.array([near_by.intercept]))
+        shares, width = np.abs(near_by.multipliers) / (its_C * weights), width / 8
+
+    steps, inner_tol, history = 0, 1e-4, []
+    while True:
+        objective.loss = margin_loss(width, cap)
+        np.multiply(shares, width, out=shifts)
+        fit = newton(objective, parameters, tol=inner_tol, max_iter=min(goal.max_iter - steps, 100))
+        parameters, inner = fit.parameters, fit.convergence
+        steps += inner.n_iter
+        margins = signs * objective.scores(parameters)[:, 0]
+        # Less a constant, the smooth problem's minimum is a lower bound on the true one.
+        dual = unit * (fit.value * (1 - inner.gap) - float((weights * shares) @ shifts) / 2)
+        previous, shares = shares, np.clip(shares + (1 - margins) / width, 0, cap)
+
+        squared_norm = float(np.vdot(fit.coef, fit.coef))
+        history.append(relative_gap(squared_norm, margins, C * weights, dual))
+        if update:
+            update(steps, f"{MEASURE} {history[-1]:.2g}")
+        near = width * float(np.abs(shares - previous).max()) <= goal.violation and history[-1] <= goal.gap
+        # Rounding may keep the decrement a little above what was asked.
+        converged = near and inner.gap <= (1000 * TIGHT if inner_tol == TIGHT else TIGHT)
+        if converged or steps >= goal.max_iter:
+            break
+        if hard and margins.min() <= 0:
+            # w is the difference between a point in each class's hull, times Σα / 2.
+            if np.abs(fit.coef * objective.frame.scale).max() <= _TOUCHING * float(weights @ shares):
+                raise InseparableError("they overlap or touch")
+            if len(history) == _MOST_ROUNDS:
+                raise InseparableError.after(steps)
+        if len(history) == _MOST_ROUNDS:
+            break
+        inner_tol = TIGHT if history[-1] < 30 * goal.gap else max(1e-4 * history[-1], TIGHT)
+        if not near and inner.n_iter < 15:  # a narrower width needs fewer rounds, but harder ones
+            width /= 4 if inner.n_iter > 2 else 16
+
+    record = Convergence(converged, steps, history[-1], MEASURE, tuple(history))
+    multipliers = unit * weights * shares * signs
+    return Solution(multipliers, float(fit.intercept[0]), squared_norm, record, fit.coef[0])

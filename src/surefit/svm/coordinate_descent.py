@@ -1,0 +1,83 @@
+"""Dual coordinate descent (Hsieh, Chang, Lin, Keerthi and Sundararajan), with a free intercept.
+
+Each step optimises one row's α, at the cost of reading that row. That is the quickest way when rows
+are sparse or nearly orthogonal, and hopeless when columns are badly scaled, so it gets a limited try.
+
+A free intercept demands Σ α y = 0, which one α alone cannot keep. So the imbalance is charged
+`stiffness × (Σ α y)² / 2`, and after each sweep the intercept, which is that constraint's multiplier,
+moves by `stiffness × Σ α y`.
+"""
+
+import math
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, Matrix, kernel_rows, values_per_row
+from surefit.compute.convergence import Convergence
+from surefit.compute.progress import Update
+from surefit.compute.threads import stop_if_abandoned
+from surefit.linear.prediction import linear_scores
+from surefit.svm.descent_steps import Coordinates, Sweep, descend
+from surefit.svm.kernel_function import squared_norms
+from surefit.svm.solution import MEASURE, Goal, Solution, relative_gap
+
+_PASSES = 300
+_STIFFNESS = 0.1  # as a share of a row's squared length
+
+
+def typical_row(X: Matrix, centred: bool) -> tuple[FloatArray, float]:
+    """A centre (empty for none), and the mean squared distance of some rows from it."""
+    if not isinstance(X, np.ndarray):
+        return np.empty(0), float(np.square(X.data, dtype=np.float64).sum()) / X.shape[0]
+    sample = X[:: len(X) // 256 + 1].astype(np.float64)
+    centre = sample.mean(axis=0) if centred else np.empty(0)
+    return centre, float(squared_norms(sample - centre if centred else sample).mean())
+
+
+def coordinate_descent(
+    X: Matrix,
+    signs: FloatArray,
+    costs: FloatArray,
+    goal: Goal,
+    squared: bool,
+    fit_intercept: bool,
+    update: Update | None,
+) -> Solution:
+    """The hinge problem of `solution.py`, or with the hinge `squared`. An iteration visits n rows."""
+    n, rows = len(signs), kernel_rows(X)
+    centre, length = typical_row(X, fit_intercept)
+    stiffness = _STIFFNESS * (length or 1.0) * fit_intercept
+    ceilings, ridges = (np.full(n, np.inf), 0.5 / costs) if squared else (costs, np.zeros(n))
+    coordinates = Coordinates(signs, np.zeros(n), ceilings, ridges, np.zeros(n), np.arange(n))
+    coef, alphas = np.zeros(X.shape[1]), coordinates.alphas
+    visit_ns = 20 + values_per_row(X)
+    most_visits = min(_PASSES * n + int(3e6 / visit_ns), (goal.max_iter + 1) // 2 * n)
+    sweep, tolerance, history = Sweep(n, math.inf, 0.0, 0.0, 0), 0.1, []
+    while True:
+        stop_if_abandoned()
+        pause = min(most_visits, sweep.visits + int(5e7 / visit_ns))
+        sweep = Sweep(*descend(rows, centre, coordinates, coef, stiffness, sweep, tolerance, pause))
+        if sweep.violation > tolerance and sweep.in_play and sweep.visits < most_visits:
+            continue
+
+        intercept = sweep.intercept - (float((centre * coef).sum()) if len(centre) else 0.0)
+        margins = signs * linear_scores(X, coef[None], intercept)[:, 0]
+        wishes, squared_norm = 1 - margins - ridges * alphas, float((coef * coef).sum())
+        violation = float(np.where(wishes > 0, wishes * (alphas < ceilings), -wishes * (alphas > 0)).max())
+        dual = float((alphas * (1 - ridges * alphas / 2)).sum()) - squared_norm / 2
+        dual -= sweep.intercept * sweep.imbalance + abs(sweep.imbalance) * violation
+        shortfalls = np.maximum(1 - margins, 0)
+        history.append(relative_gap(squared_norm, margins, costs * shortfalls if squared else costs, dual))
+        passes = -(-sweep.visits // n)
+        if update:
+            update(passes, f"{MEASURE} {history[-1]:.2g}")
+        balanced = abs(sweep.imbalance) <= goal.gap * float(alphas.sum())
+        converged = violation <= goal.violation and history[-1] <= goal.gap and balanced
+        if converged or sweep.visits >= most_visits or not math.isfinite(violation):
+            record = Convergence(converged, passes, history[-1], MEASURE, tuple(history))
+            return Solution(alphas * signs, intercept, squared_norm, record, coef)
+        # Every row comes back into play, and the bar is raised if it was cleared by those that sat out too.
+        if violation <= 3 * tolerance:
+            needed = min(goal.violation / (violation or 1), goal.gap / (history[-1] or 1))
+            tolerance *= min(max(needed / 2, 0.01), 0.5)
+        sweep = sweep._replace(in_play=n, violation=max(violation, tolerance))

@@ -1,0 +1,84 @@
+"""A table's kernel matrix, shared by all the problems that are posed on its rows."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, Matrix
+from surefit.svm.kernel_function import Kernel, check_no_overflow, padded
+from surefit.svm.kernel_matrix import CachedMatrix, ComputedMatrix, KernelMatrix, StoredMatrix
+from surefit.svm.placing import Placed, Space
+
+#: Rows to compute kernel values from, or the values themselves.
+Values: TypeAlias = Placed | FloatArray
+
+_WORTH_STORING_NS = 2.0  # a value that is quicker than this is as well computed again as fetched
+
+
+@dataclass
+class Gram:
+    #: What to start with: in float32, where that has a chance.
+    quick_values: Values
+    make_exact: Callable[[], Values]
+    #: For each row, a size in proportion to which its kernel values are rounded.
+    reach: FloatArray
+    #: K(x, x) for a typical row.
+    typical_value: float
+    #: The most that may be spent on keeping kernel values.
+    n_bytes: int
+    _exact_values: Values | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @staticmethod
+    def of_rows(X: Matrix, kernel: Kernel, n_bytes: int) -> "Gram":
+        check_no_overflow(X, kernel)
+        space = Space(X, kernel)
+        quick = space.place(X, np.float32)
+        reach, typical = 1 + quick.reach, 1.0
+        if kernel.name == "poly":
+            with np.errstate(over="ignore"):
+                reach = (quick.reach + abs(kernel.coef0)) ** kernel.degree
+            typical = float(np.median(reach))
+        if 1e-10 < reach.max() < 1e6:
+            return Gram(quick, lambda: space.place(X, np.float64), reach, typical, n_bytes)
+        exact = space.place(X, np.float64)
+        return Gram(exact, lambda: exact, np.minimum(reach, 1e300), min(typical, 1e150), n_bytes)
+
+    @staticmethod
+    def precomputed(matrix: FloatArray) -> "Gram":
+        reach = np.abs(matrix.diagonal())
+        return Gram(matrix, lambda: matrix, reach, float(np.median(reach)), 0)
+
+    def stored_if_it_pays(self) -> "Gram":
+        """For many problems on the same rows: all the quick values at once, if they are dear and they fit."""
+        rows, n = self.quick_values, len(self.reach)
+        if isinstance(rows, np.ndarray) or not 0 < self.cache_bytes(n) < self.n_bytes:
+            return self
+        matrix, everything = np.empty((n, padded(n, rows.dtype)), rows.dtype), np.arange(n)
+        rows.write(everything, everything, matrix, everything)
+        return replace(self, quick_values=matrix)
+
+    def cache_bytes(self, n_rows: int) -> int:
+        """The most that a problem on this many of the rows will keep."""
+        rows = self.quick_values
+        if isinstance(rows, np.ndarray) or rows.ns_per_value < _WORTH_STORING_NS:
+            return 0
+        return min(self.n_bytes, n_rows * padded(n_rows, rows.dtype) * rows.dtype.itemsize)
+
+    def quick(self, n_rows: int) -> KernelMatrix:
+        return _open(self.quick_values, self.cache_bytes(n_rows))
+
+    def exact(self, n_rows: int = 0) -> KernelMatrix:
+        with self._lock:
+            if self._exact_values is None:
+                self._exact_values = self.make_exact()
+        return _open(self._exact_values, self.cache_bytes(n_rows))
+
+
+def _open(values: Values, n_bytes: int) -> KernelMatrix:
+    if isinstance(values, np.ndarray):
+        return StoredMatrix(values)
+    return CachedMatrix(values, n_bytes) if n_bytes else ComputedMatrix(values)

@@ -1,0 +1,102 @@
+"""The linear SVM, by the method that suits the table.
+
+Coordinate descent gets the first try on small, wide or sparse tables. Newton's method, which no scale
+or correlation of the columns slows down, takes the rest, and finishes what that try could not.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, IntArray, Matrix
+from surefit.compute.convergence import Convergence
+from surefit.compute.progress import Update
+from surefit.compute.threads import single_threaded_blas
+from surefit.linear.losses import SQUARED_HINGE
+from surefit.linear.newton import newton
+from surefit.linear.objective import Objective
+from surefit.linear.prediction import linear_scores
+from surefit.svm.augmented_lagrangian import TIGHT, augmented_lagrangian
+from surefit.svm.coordinate_descent import coordinate_descent
+from surefit.svm.solution import Goal, Solution
+
+_SMALL = 10_000  # cells: a table this small is solved to many more digits, which costs next to nothing
+
+
+class LinearProblem:
+    """A two-class problem on rows `ids` of `X`."""
+
+    def __init__(
+        self, X: Matrix, ids: IntArray, signs: FloatArray, weights: FloatArray, fit_intercept: bool = True
+    ) -> None:
+        self._table, self._X = X, X if len(ids) == X.shape[0] else X[ids]
+        self._signs, self._weights, self._fit_intercept = signs, weights, fit_intercept
+        self._start: tuple[Solution, float] | None = None
+
+    def solve(self, C: float, tol: float, max_iter: int | None, update: Update | None = None) -> Solution:
+        X, signs, weights, fit_intercept = self._X, self._signs, self._weights, self._fit_intercept
+        (n, d), goal, passes = X.shape, _goal(X, tol, max_iter), 0
+        if not isinstance(X, np.ndarray) or n < 20 * d or n * d < 10 * _SMALL:
+            tried = coordinate_descent(X, signs, C * weights, goal, False, fit_intercept, update)
+            passes = tried.convergence.n_iter
+            if tried.convergence.converged or passes >= goal.max_iter:
+                return self._clear_of_the_margin(tried, C)
+            if tried.convergence.gap < 0.01:
+                self._start = tried, C
+        rest = goal._replace(max_iter=goal.max_iter - passes)
+        with single_threaded_blas():
+            solution = augmented_lagrangian(
+                X, signs, weights, C, rest, fit_intercept=fit_intercept, start=self._start, update=update
+            )
+        self._start = solution, C
+        return self._clear_of_the_margin(
+            replace(solution, convergence=_plus(solution.convergence, passes)), C
+        )
+
+    def decide(self, solution: Solution, rows: IntArray) -> FloatArray:
+        return linear_scores(self._table[rows], solution.coef[None], solution.intercept)[:, 0]
+
+    def _clear_of_the_margin(self, solution: Solution, C: float) -> Solution:
+        """If no row belongs inside the margin, stretch w and b by the hair that puts none there."""
+        if not solution.convergence.converged or (np.abs(solution.multipliers) >= C * self._weights).any():
+            return solution
+        scores = linear_scores(self._X, solution.coef[None], solution.intercept)[:, 0]
+        least = float((self._signs * scores).min())
+        if not 1 - 1e-6 < least < 1:
+            return solution
+        return replace(solution, coef=solution.coef / least, intercept=solution.intercept / least)
+
+
+def fit_squared_hinge(
+    X: Matrix,
+    signs: FloatArray,
+    weights: FloatArray | None,
+    C: float,
+    fit_intercept: bool,
+    tol: float,
+    max_iter: int,
+    update: Update | None,
+) -> tuple[FloatArray, float, Convergence]:
+    """The w and b that minimise `|w|²/2 + C Σ weight · max(0, 1 - y (w·x + b))²`."""
+    (n, d), goal, tried, passes = X.shape, _goal(X, tol, max_iter), None, 0
+    if (n < 3 * d) if isinstance(X, np.ndarray) else (3 * n < d):
+        costs = np.full(n, C) if weights is None else C * weights
+        tried = coordinate_descent(X, signs, costs, goal, True, fit_intercept, update)
+        passes = tried.convergence.n_iter
+        if tried.convergence.converged or passes >= max_iter:
+            return tried.coef, tried.intercept, tried.convergence
+    objective, start = Objective.of(X, signs, weights, SQUARED_HINGE, 1 / C, fit_intercept), None
+    if tried and tried.convergence.gap < 0.5:
+        start = objective.parameters_of(tried.coef[None], np.array([tried.intercept]))
+    # The decrement cannot see rows that are about to leave the margin, so it is held to a higher standard.
+    fit = newton(objective, start, tol=max(1e-5 * goal.gap, TIGHT), max_iter=max_iter - passes, update=update)
+    return fit.coef[0], float(fit.intercept[0]), _plus(fit.convergence, passes)
+
+
+def _goal(X: Matrix, tol: float, max_iter: int | None) -> Goal:
+    gap = min(tol / 100, 1e-9 if X.shape[0] * X.shape[1] <= _SMALL else 1e-6)
+    return Goal(tol, max(gap, 1e-13), max_iter or 100_000)
+
+
+def _plus(record: Convergence, passes: int) -> Convergence:
+    return replace(record, n_iter=record.n_iter + passes)

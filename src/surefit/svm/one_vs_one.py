@@ -1,0 +1,91 @@
+"""Several classes, as a contest between each pair of them.
+
+Pairs are in the order (0, 1), (0, 2), ..., (1, 2), ..., and a positive decision favours the first.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from surefit.compute.arrays import FloatArray, IntArray, Matrix
+from surefit.compute.threads import limit_threads, spread, thread_count
+from surefit.svm.gram import Gram
+from surefit.svm.linear_problem import LinearProblem
+from surefit.svm.smo import KernelProblem
+from surefit.svm.solution import Problem
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_ROWS_PER_THREAD = 2000  # that a single problem needs to keep a thread busy
+_TOO_SMALL_TO_SHARE = 2000  # rows, over all the problems
+
+
+class Pair(NamedTuple):
+    """The rows of two classes, in the table's order. The first class has the sign +1."""
+
+    first: int
+    second: int
+    ids: IntArray
+    signs: FloatArray
+
+    def pose(self, table: Gram | Matrix, weights: FloatArray) -> Problem:
+        """`table` is a kernel matrix or, for the linear kernel, the rows themselves."""
+        if isinstance(table, Gram):
+            return KernelProblem(table, self.ids, self.signs, weights[self.ids])
+        return LinearProblem(table, self.ids, self.signs, weights[self.ids])
+
+
+def members_of(codes: IntArray, weights: FloatArray, n_classes: int) -> list[IntArray]:
+    """Each class's rows, leaving out those of no weight."""
+    rows = np.flatnonzero(weights)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    return np.split(rows, np.cumsum(np.bincount(codes[rows], minlength=n_classes))[:-1])
+
+
+def class_pairs(n_classes: int) -> Iterator[tuple[int, int]]:
+    return combinations(range(n_classes), 2)
+
+
+def pair_of(members: list[IntArray], first: int, second: int) -> Pair:
+    ids = np.concatenate([members[first], members[second]])
+    order = np.argsort(ids, kind="stable")
+    return Pair(first, second, ids[order], np.where(order < len(members[first]), 1.0, -1.0))
+
+
+def side_by_side(
+    solve: Callable[[Item], Result], items: Sequence[Item], n_rows: int, table: Gram | Matrix
+) -> list[Result]:
+    """Solve problems of up to `n_rows` rows: a thread each, or in turn with all the threads on each.
+
+    Each may use as much cache as it would alone, so that no result depends on the number of threads.
+    Only as many run at once as then fit in the cache's size.
+    """
+    at_once = min(thread_count(), len(items))
+    if isinstance(table, Gram) and (each := table.cache_bytes(n_rows)):
+        at_once = min(at_once, table.n_bytes // each)
+    in_turn = at_once < thread_count() and at_once <= max(n_rows // _ROWS_PER_THREAD, 1)
+    if in_turn or n_rows * len(items) < _TOO_SMALL_TO_SHARE:
+        return [solve(item) for item in items]
+    with limit_threads(at_once):
+        return spread(solve, items)
+
+
+def class_scores(decisions: FloatArray, n_classes: int, *, break_ties: bool = True) -> FloatArray:
+    """From decisions of shape `(rows, pairs)`, the contests that each class wins.
+
+    To break ties, the sum of a class's decisions is squeezed into (-1/3, 1/3) and added.
+    """
+    votes, sums = np.zeros((2, n_classes, len(decisions)))
+    contests: Any = decisions.T
+    for first in range(n_classes - 1):
+        own, contests = contests[: n_classes - first - 1], contests[n_classes - first - 1 :]
+        won = own > 0
+        votes[first] += won.sum(axis=0)
+        votes[first + 1 :] += ~won
+        if break_ties:
+            sums[first] += own.sum(axis=0)
+            sums[first + 1 :] -= own
+    return (votes + sums / (3 * (np.abs(sums) + 1))).T  # type: ignore[no-any-return]

@@ -1,0 +1,185 @@
+"""The form that rows take for a kernel to be evaluated on them quickly."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, SparseRows, read_only, values_per_row
+from surefit.compute.blocks import spans
+from surefit.compute.threads import spread
+from surefit.svm import kernel_tiles
+from surefit.svm.kernel_function import Kernel, padded, squared_norms
+from surefit.svm.kernel_tiles import Formula, Points, Workspace, evaluate
+
+_SAMPLE = 255  # rows that decide the origin and the layout
+_SPARSE_COST = 4.0  # a stored value of a sparse row takes as long as this many dense ones
+_MANY_COLUMNS = 32
+_MOST_DENSIFIED = 2**27  # cells
+#: `γ|x|²` beyond which `|x|² - 2x·y + |y|²` cancels too much, by the size of the float.
+_CANCELS = {4: 100.0, 8: 1e9}
+
+_NO_FLOATS, _NO_INDICES = np.empty(0), np.empty(0, np.int64)
+_KINDS = {
+    "rbf": kernel_tiles.RBF_BY_DIFFERENCES,
+    "poly": kernel_tiles.POLYNOMIAL,
+    "sigmoid": kernel_tiles.SIGMOID,
+}
+
+
+class Placed:
+    """Rows ready for a kernel. They are the sources; the targets are rows of these or of `others`."""
+
+    def __init__(self, points: Points, formula: Formula, values_per_row: float, reach: FloatArray) -> None:
+        self.points = points
+        self.formula = formula
+        #: `γ|x - origin|²` for each row, on which float32's error depends.
+        self.reach = reach
+        self.dtype = points.offsets.dtype
+        self.ns_per_value = (16 + values_per_row) * self.dtype.itemsize / 160
+        self.longest_sparse_row = (
+            int(np.diff(points.rows.indptr).max()) if isinstance(points.rows, SparseRows) else None
+        )
+        self._no_matrix = np.empty((0, 0), self.dtype)
+
+    def times(
+        self, sources: IntArray, weights: FloatArray, targets: IntArray, others: "Placed | None" = None
+    ) -> FloatArray:
+        """`weights @ K[sources, targets]`."""
+        sums = np.zeros(padded(len(targets), self.dtype))
+        self._run(sources, others or self, targets, weights, sums, _NO_INDICES, self._no_matrix)
+        return sums[: len(targets)]
+
+    def write(
+        self,
+        sources: IntArray,
+        targets: IntArray,
+        matrix: FloatArray,
+        slots: IntArray,
+        others: "Placed | None" = None,
+    ) -> None:
+        """`matrix[slots, : len(targets)] = K[sources, targets]`, spilling into the padding of `matrix`."""
+        self._run(sources, others or self, targets, _NO_FLOATS, _NO_FLOATS, slots, matrix)
+
+    def _run(self, sources: IntArray, others: "Placed", targets: IntArray, *outputs: Any) -> None:
+        def run(span: slice) -> None:
+            work = Workspace.of(
+                len(sources), self.points.rows.shape[1], others.longest_sparse_row, self.dtype
+            )
+            arguments: Any = self.points, sources, others.points, targets[span], *outputs, span.start, work
+            evaluate(self.formula, *arguments)
+
+        if len(sources):
+            spread(run, spans(len(targets), len(sources) * self.ns_per_value))
+
+
+class Space:
+    """An origin and a layout (dense or sparse) that suit some rows, however those rows are stored.
+
+    The RBF kernel does not change under a shift, so its origin is the median. That stops offsets from
+    cancelling, and it reveals that one-hot columns are sparse even after they have been standardised.
+    """
+
+    def __init__(self, X: Matrix, kernel: Kernel) -> None:
+        self.kernel = kernel
+        sample = X[:: -(-X.shape[0] // _SAMPLE)]
+        self.origin = _medians(sample) if kernel.name == "rbf" else np.zeros(X.shape[1])
+        self.values_per_row = float(X.shape[1])
+        self.is_sparse = False
+        if X.shape[1] >= _MANY_COLUMNS:
+            stored = _SPARSE_COST * values_per_row(_sparse_from(sample, self.origin))
+            if stored < X.shape[1] and not self._cancels_if_sparse(X):
+                self.values_per_row, self.is_sparse = stored, True
+
+    def _cancels_if_sparse(self, X: Matrix) -> bool:
+        if self.kernel.name != "rbf":
+            return False
+        cells = _sparse_from(X, self.origin).data if sparse.issparse(X) else X
+        reach = max(float(cells.max(initial=0)), -float(cells.min(initial=0)))
+        cancels = self.kernel.gamma * reach**2 > _CANCELS[8]
+        if cancels and sparse.issparse(X) and X.shape[0] * X.shape[1] > _MOST_DENSIFIED:
+            raise ValueError(
+                f"X holds values of size {reach:g}, too large for the RBF kernel with gamma="
+                f"{self.kernel.gamma:g} on sparse rows; scale the columns or lower gamma"
+            )
+        return cancels
+
+    def place(self, X: Matrix, dtype: Any, *, like: Placed | None = None) -> Placed:
+        """The rows of `X`, ready for evaluation in `dtype`, against themselves or against `like`."""
+        kernel, root = self.kernel, math.sqrt(self.kernel.gamma)
+        if self.is_sparse:
+            moved = _sparse_from(X, self.origin)
+        else:
+            moved = X.toarray() if sparse.issparse(X) else X
+            if np.dtype(dtype).itemsize == 8:
+                return _place_wide(place_exactly(moved, kernel), like)
+        with np.errstate(over="ignore"):  # rows that overflow float32 have an infinite reach
+            if self.is_sparse:
+                moved.data = (moved.data * root).astype(dtype)
+                columns, starts = moved.indices.astype(np.int32), moved.indptr.astype(np.int64)
+                rows: Any = SparseRows(moved.data, columns, starts, moved.shape)
+            else:
+                moved = _dense_from(moved, self.origin, root, dtype)
+                rows = read_only(moved)
+            reach = squared_norms(moved)
+            kind = _KINDS[kernel.name]
+            if like is not None:
+                kind = like.formula.kind
+            elif kernel.name == "rbf" and (self.is_sparse or reach.max() < _CANCELS[4]):
+                kind = kernel_tiles.RBF_BY_PRODUCTS
+            offsets = -reach / 2 if kind == kernel_tiles.RBF_BY_PRODUCTS else np.zeros(len(reach))
+            points = Points(rows, offsets.astype(dtype))
+        return Placed(points, Formula(kind, 1.0, kernel.coef0, kernel.degree), self.values_per_row, reach)
+
+
+def place_exactly(X: FloatArray, kernel: Kernel) -> Placed:
+    """Dense rows in float64 need no preparation, and so no copy."""
+    points = Points(read_only(np.ascontiguousarray(X, np.float64)), np.zeros(len(X)))
+    formula = Formula(_KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree)
+    return Placed(points, formula, float(X.shape[1]), _NO_FLOATS)
+
+
+def _place_wide(placed: Placed, like: Placed | None) -> Placed:
+    """For long rows, products take half the time of differences, and are as good near the origin."""
+    rows, formula = placed.points.rows, placed.formula
+    if formula.kind != kernel_tiles.RBF_BY_DIFFERENCES or rows.shape[1] < _MANY_COLUMNS:
+        return placed
+    norms = squared_norms(rows)
+    if (like.formula == formula) if like else formula.gamma * norms.max() > _CANCELS[4]:
+        return placed
+    quicker = formula._replace(kind=kernel_tiles.RBF_BY_PRODUCTS)
+    return Placed(Points(rows, -norms / 2), quicker, rows.shape[1], _NO_FLOATS)
+
+
+def _medians(sample: Matrix) -> FloatArray:
+    middle = sample.shape[0] // 2
+    medians, columns = np.zeros(sample.shape[1]), slice(None)
+    if sparse.issparse(sample):  # only a column that is half full can have another median than 0
+        columns = np.flatnonzero(np.bincount(sample.indices) >= middle)  # type: ignore[assignment]
+        sample = sample[:, columns].toarray()
+    medians[columns] = np.partition(sample, middle, axis=0)[middle]
+    return medians
+
+
+def _sparse_from(X: Matrix, origin: FloatArray) -> Matrix:
+    """`X - origin`, as a new CSR matrix of float64."""
+    if sparse.issparse(X):
+        if not origin.any():
+            return sparse.csr_array((X.data.astype(np.float64), X.indices, X.indptr), X.shape)
+        return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
+    cells = np.flatnonzero(origin != X)
+    columns = cells % X.shape[1]
+    starts = np.searchsorted(cells, np.arange(len(X) + 1) * X.shape[1])
+    return sparse.csr_array((X.reshape(-1)[cells] - origin[columns], columns, starts), X.shape)
+
+
+def _dense_from(X: FloatArray, origin: FloatArray, scale: float, dtype: Any) -> FloatArray:
+    moved = np.empty(X.shape, dtype)
+
+    def move(span: slice) -> None:
+        with np.errstate(over="ignore"):
+            np.multiply(X[span] - origin, scale, out=moved[span], casting="same_kind")
+
+    spread(move, spans(len(X), 2.0 * X.shape[1]))
+    return moved

@@ -1,0 +1,161 @@
+"""The few hundred rows that one round of the solver improves while the others stand still."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from surefit.compute.arrays import FloatArray, IntArray, read_only
+from surefit.compute.simd import aligned_zeros
+from surefit.compute.threads import single_threaded_blas, stop_if_abandoned
+from surefit.svm.active_set import ActiveSet
+from surefit.svm.kernel_function import padded
+from surefit.svm.kernel_matrix import KernelMatrix, StoredMatrix
+from surefit.svm.smo_steps import Rows, choose, optimise
+
+_MOST_ROWS = 2048
+#: A round ends when its violation has shrunk by this, since the other rows will have their say.
+_REDUCTION = 0.3
+#: Steps for each row after which a round is deemed to crawl.
+_PATIENCE = 10
+
+
+class Round(NamedTuple):
+    steps: int
+    #: In the dual objective.
+    gain: float
+    #: The work done, as a rough time on one core. It is reckoned, not timed, so that fits repeat exactly.
+    seconds: float
+
+
+class WorkingSet:
+    def __init__(self, n_rows: int, matrix: KernelMatrix) -> None:
+        self.matrix = matrix
+        self._taken = np.zeros(n_rows, np.int64)
+        self._size = 0
+        self._newton_debt = 0.0
+        self._places = np.empty(0, np.int64)
+        self._reserve(min(n_rows, 512 if n_rows < 15_000 else 1024))
+
+    @property
+    def capacity(self) -> int:
+        return len(self._places)
+
+    def _reserve(self, capacity: int) -> None:
+        hands = padded(capacity * 3 // 8 + 1, np.float64)
+        capacity = max(capacity, 2 * hands)
+        # One vector more keeps the rows of the block from competing for the same cache sets.
+        stride = padded(capacity + 1, self.matrix.dtype)
+        self._places = np.concatenate([self._places, np.zeros(capacity - self.capacity, np.int64)])
+        self._block = aligned_zeros((capacity, stride), self.matrix.dtype)
+        self._block_ids: IntArray = np.empty(0, np.int64)
+        self._local = aligned_zeros((4, stride), self.matrix.dtype)
+        self._best = np.empty((4, hands))
+        self._indices, self._moves = np.empty(capacity, np.int64), np.empty(capacity)
+
+    def choose(self, rows: Rows) -> tuple[float, float]:
+        """Pick the next set. Return the highest residual that can rise, and the lowest that can fall."""
+        self._size, high, low = choose(rows, self._places, self._size, self._best, self._indices, self._taken)
+        return high, low
+
+    def follow(self, destinations: IntArray) -> None:
+        """The active set has changed, and its rows have gone to these places (-1 for none)."""
+        places = destinations[self._places[: self._size]]
+        places = places[places >= 0]
+        self._size = len(places)
+        self._places[: self._size] = places
+
+    def improve(self, active: ActiveSet, tolerance: float, most_steps: float) -> Round:
+        """Optimise the set's multipliers, and bring all the active residuals up to date."""
+        is_everyone = len(active.ids) <= self.capacity
+        if is_everyone:
+            self._size = len(active.ids)
+            self._places[: self._size] = np.arange(self._size)
+        places, precision = self._places[: self._size], float(np.finfo(self.matrix.dtype).eps)
+        if not np.array_equal(ids := active.ids[places], self._block_ids):
+            self.matrix.block(ids, self._block)
+            self._block_ids = ids
+
+        def spread_moves(moved: IntArray, moves: FloatArray) -> None:
+            if is_everyone:
+                change = StoredMatrix(self._block).times(moved, moves, places)
+            else:
+                change = self.matrix.times(ids[moved], moves, active.ids)
+            np.subtract(active.rows.residuals, change, out=active.rows.residuals)
+
+        patience = _PATIENCE * len(places) + 1000
+        count, steps, gain = optimise(
+            active.rows,
+            places,
+            self._block,
+            self._local,
+            tolerance,
+            0.0 if is_everyone else _REDUCTION,
+            int(min(patience, most_steps)),
+            precision,
+            self._indices,
+            self._moves,
+        )
+        spread_moves(self._indices[:count], self._moves[:count])
+        stepping = steps * (50 + len(places) * self.matrix.dtype.itemsize / 7) * 1e-9
+        seconds = 5e-5 + stepping + (len(places) ** 2 + count * len(active.ids)) * 1e-9
+        if steps < patience:
+            return Round(steps, gain, seconds)
+        if not is_everyone and len(places) == self.capacity < _MOST_ROWS:
+            self._reserve(min(2 * self.capacity, _MOST_ROWS))
+            return Round(steps, gain, seconds)
+        self._newton_debt -= seconds
+        if self._newton_debt > 0:
+            return Round(steps, gain, seconds)
+
+        before = active.rows.multipliers[places]
+        with single_threaded_blas():
+            leap, leaping = _newton_steps(active.rows, places, read_only(self._block), precision)
+        moves = active.rows.multipliers[places] - before
+        spread_moves(np.flatnonzero(moves), moves[moves != 0])
+        # If Newton's steps did no better for their time than pairs, they wait until pairs have had as long.
+        self._newton_debt = 0.0 if leap * seconds > gain * leaping else 2 * leaping
+        return Round(steps, gain + leap, seconds + leaping)
+
+
+def _newton_steps(rows: Rows, places: IntArray, block: FloatArray, precision: float) -> tuple[float, float]:
+    """Move all the free multipliers at once. Return the gain, and the work done in seconds.
+
+    Steps in pairs take a time that grows with C, zigzagging along a narrow valley. Newton's step goes
+    straight down it. Where it meets a bound, that row is fixed, and the rest go on.
+    """
+    free = np.flatnonzero(rows.free()[places])
+    if len(free) < 3:
+        return 0.0, 0
+    places, matrix = places[free], block[np.ix_(free, free)].astype(np.float64)
+    residuals, ridge = rows.residuals[places], 4 * math.sqrt(len(free)) * precision * matrix.diagonal()
+    factor, failed = linalg.lapack.dpotrf(matrix + np.diag(ridge))
+    seconds = 1e-8 * len(free) ** 2 + 2e-11 * len(free) ** 3
+    if failed:  # a sigmoid or precomputed kernel need not be positive definite
+        return 0.0, seconds
+    gain, moving = 0.0, np.arange(len(free))
+    while len(moving) > 1 and seconds < 0.3:
+        stop_if_abandoned()
+        seconds += 8e-5 + 5e-9 * len(moving) ** 2
+        at, slopes = places[moving], residuals[moving] - residuals[moving].mean()
+        towards, against = linalg.lapack.dpotrs(factor, np.column_stack([slopes, np.ones(len(at))]))[0].T
+        direction = towards - against * (towards.sum() / against.sum())
+        direction -= direction.mean()  # the multipliers must keep their sum
+        bounds = np.where(direction > 0, rows.upper[at], rows.lower[at])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            reach = np.where(direction != 0, (bounds - rows.multipliers[at]) / direction, np.inf)
+        first = int(reach.argmin())
+        step = np.zeros(len(free))
+        step[moving] = min(reach[first], 1) * direction
+        change = matrix @ step
+        gain += float(step[moving] @ (slopes - change[moving] / 2))
+        residuals -= change
+        rows.multipliers[at] = np.clip(rows.multipliers[at] + step[moving], rows.lower[at], rows.upper[at])
+        if reach[first] >= 1:
+            break
+        rows.multipliers[at[first]] = bounds[first]
+        identity = np.eye(len(at), order="F")
+        factor = linalg.qr_delete(identity, factor, first, 1, "col", True, False)[1][:-1]
+        moving = np.delete(moving, first)
+    return gain, seconds
