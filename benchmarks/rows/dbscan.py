@@ -78,7 +78,7 @@ def cities():
 
 
 def square(n):
-    """Uniform, at a density that makes about two points in three core."""
+    """Uniform, at a density that makes about half the points core."""
     return lambda: np.random.default_rng(0).uniform(0, np.sqrt(n * np.pi / 10), (n, 2))
 
 
@@ -87,7 +87,7 @@ TREES = only("scikit-learn", "dbscan")  # oneDAL compares all pairs, and takes m
 ROWS = [
     row("D1", "DBSCAN, eps 0.02, blobs 1M x 2", 5, blob_rows(1_000_000, 2), TREES, eps=0.02),
     row("D2", "DBSCAN, eps 0.15, blobs 500k x 3", 4, blob_rows(500_000, 3), TREES, eps=0.15),
-    row("D3", "DBSCAN, eps 1.4, blobs 100k x 8", 4, blob_rows(100_000, 8), PEERS, eps=1.4),
+    row("D3", "DBSCAN, eps 1.4, blobs 100k x 8", 4, blob_rows(100_000, 8), TREES, eps=1.4),
     row(
         "D4",
         "DBSCAN, eps 8.5, blobs 50k x 64",

@@ -25,6 +25,7 @@ from surefit.dbscan.tree_walk import (
     begin,
     descend,
     exactly,
+    next_leaf,
     reaches,
     screen_leaf,
     screen_limit,
@@ -43,15 +44,11 @@ def weigh(
         norms = pack(walk.X, walk.rows, first, targets.screen.frame, walk.panel)
         limits, top = begin(targets, walk, first), 1
         found = convert(fill(norms, 0), np.float64)
-        while top:
-            top -= 1
+        while True:
+            top = next_leaf(targets, walk, top, limits)
+            if top < 0:
+                break
             node, live = walk.stack[top], reaches(walk, top, limits)
-            if not bits(live):
-                continue
-            child = targets.nodes.children[node]
-            if child:
-                top = descend(targets, walk, top, child, live)
-                continue
             for entry in range(screen_leaf(targets, walk, node, norms, limits)):
                 near = within(targets, walk, first, entry, live)
                 found = where(near, found + weights[walk.passed[entry]], found)
@@ -104,15 +101,11 @@ def nearest(
     for first in range(start, stop, lanes(walk.panel)):
         norms = pack(walk.X, walk.rows, first, targets.screen.frame, walk.panel)
         limits, top = begin(targets, walk, first), 1
-        while top:
-            top -= 1
+        while True:
+            top = next_leaf(targets, walk, top, limits)
+            if top < 0:
+                break
             node, live = walk.stack[top], reaches(walk, top, limits)
-            if not bits(live):
-                continue
-            child = targets.nodes.children[node]
-            if child:
-                top = descend(targets, walk, top, child, live)
-                continue
             for entry in range(screen_leaf(targets, walk, node, norms, limits)):
                 j = walk.passed[entry]
                 hopefuls = bits(live & ~(load(walk.distances, entry * lanes(norms)) > limits))

@@ -106,6 +106,19 @@ def descend(targets: Targets, walk: Walk, top: int, child: int, live: Vector) ->
 
 
 @inline
+def next_leaf(targets: Targets, walk: Walk, top: int, limits: Vector) -> int:
+    """Walk on to a leaf that some lane reaches, and return its place on the stack; -1 if none is left."""
+    while top:
+        top -= 1
+        live, child = reaches(walk, top, limits), targets.nodes.children[walk.stack[top]]
+        if bits(live):
+            if child == 0:
+                return top
+            top = descend(targets, walk, top, child, live)
+    return -1
+
+
+@inline
 def screen_leaf(targets: Targets, walk: Walk, leaf: int, norms: Vector, limits: Vector) -> int:
     """List the leaf's points that may be within some lane's limit, and return how many there are."""
     count, stop = 0, targets.nodes.stops[leaf]
