@@ -1,5 +1,6 @@
 """Time one contender on one row, in a process of its own."""
 
+import ctypes
 import os
 import pickle
 import subprocess
@@ -20,7 +21,7 @@ LEAST_SECONDS = 1  # quick calls are repeated for this long
 @dataclass(frozen=True)
 class Timing:
     best: float
-    #: Peak resident memory beyond what the process held before the first call, where the system tells.
+    #: Peak resident memory beyond what the process held before the call, where the system tells.
     extra_megabytes: float | None
     objective: Any
 
@@ -43,13 +44,16 @@ def run(row_name: str, contender: str, result: str, once: bool) -> None:
     row = all_rows()[row_name]
     data = row.data()
     call = row.contenders[contender](data)
-    before = _reset_peak_memory()
     times: list[float] = []
+    before = _reset_peak_memory()
     while not times or not (once or _enough(times)):
         answer = None  # so that the last answer does not count towards the peak
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
+    if not once and min(times) < LONG_SECONDS / 10:  # again, now that imports will not count
+        answer, before = None, _reset_peak_memory()
+        answer = call()
     extra = None if before is None else _megabytes("VmHWM") - before
     Path(result).write_bytes(pickle.dumps(Timing(min(times), extra, row.objective(data, answer))))
 
@@ -62,6 +66,7 @@ def _enough(times: list[float]) -> bool:
 
 def _reset_peak_memory() -> float | None:
     try:
+        ctypes.CDLL("libc.so.6").malloc_trim(0)  # or freed memory would be reused unseen
         Path("/proc/self/clear_refs").write_text("5")
     except OSError:
         return None

@@ -35,7 +35,7 @@ def test_it_equals_the_definition(n, d, k, coarse, seed):
     X, labels = G(seed).normal(size=(n, d)), G(seed).integers(k, size=n)
     X = X.round() if coarse else X
     assume(1 < len(set(labels)) < n)
-    np.testing.assert_allclose(silhouette_samples(X, labels), naive(X, labels), atol=1e-13)
+    np.testing.assert_allclose(silhouette_samples(X, labels), naive(X, labels), atol=1e-11)
 
 
 @pytest.mark.kernels
@@ -46,7 +46,7 @@ def test_clusters_of_several_strips_give_the_same_bits_on_any_threads():
         with limit_threads(count):
             results.add(silhouette_samples(X, labels).tobytes())
     assert len(results) == 1
-    np.testing.assert_allclose(np.frombuffer(results.pop()), naive(X, labels), atol=1e-13)
+    np.testing.assert_allclose(np.frombuffer(results.pop()), naive(X, labels), atol=1e-11)
 
 
 def test_epoch_seconds_do_not_cancel():

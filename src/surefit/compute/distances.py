@@ -14,7 +14,7 @@ from surefit.compute.tile import HEIGHT, squared_tile
 _LANES = simd.lane_count(np.float64)
 
 #: `|x|² - 2x·y + |y|²` is kept if it is at least this share of `|x|² + |y|²`: it then has 11 good digits.
-_UNCANCELLED = 1e-4
+UNCANCELLED = 1e-4
 
 
 class Targets(NamedTuple):
@@ -113,7 +113,7 @@ def sparse_row_to_one(X: SparseRows, i: int, points: FloatArray, norms: FloatArr
 def _expanded(X: SparseRows, i: int, points: FloatArray, c: int, both_norms: float, dot: float) -> float:
     """`|x|² + |y|² - 2x·y`, or direct subtraction in every column where that has cancelled."""
     square = both_norms - 2 * dot
-    if square >= _UNCANCELLED * both_norms:
+    if square >= UNCANCELLED * both_norms:
         return square
     square, entry = 0.0, X.indptr[i]
     for f in range(points.shape[1]):

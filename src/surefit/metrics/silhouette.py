@@ -5,19 +5,21 @@ cluster, its silhouette is `(b - a) / max(a, b)`. Every pair of rows is measured
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from surefit.compute import progress, simd
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, dense_rows
-from surefit.compute.distances import distances_to
+from surefit.compute.distances import UNCANCELLED, distances_to
 from surefit.compute.inputs import check_rows
-from surefit.compute.jit import kernel
+from surefit.compute.jit import inline, kernel
+from surefit.compute.panels import Frame, pack_all
 from surefit.compute.parameters import check_integer, random_generator
+from surefit.compute.roots import sqrt_by_products
 from surefit.compute.threads import spread, thread_count
-from surefit.compute.tile import HEIGHT, squared_tile
+from surefit.compute.tile import HEIGHT, dot_tile, squared_tile
 
 _LANES = simd.lane_count(np.float64)
 _MOST_STRIP_ROWS = 256
@@ -90,6 +92,14 @@ def _checked(X: Any, labels: Any, metric: Any) -> tuple[Matrix, Any]:
     return X, labels.ravel()
 
 
+class _Rows(NamedTuple):
+    """Rows, or panels of them. In a panel, `centred` is multiplied by -2."""
+
+    plain: FloatArray
+    centred: FloatArray
+    norms: FloatArray
+
+
 def _by_symmetric_tiles(rows: FloatArray, edges: IntArray) -> tuple[FloatArray, FloatArray]:
     """For rows sorted by cluster: the summed distance to their own, and the least mean distance to another.
 
@@ -105,16 +115,18 @@ def _by_symmetric_tiles(rows: FloatArray, edges: IntArray) -> tuple[FloatArray, 
     ]
     own, other, to_cluster = np.zeros(n), np.full(n, np.inf), np.zeros(n)
 
+    centred = rows - np.median(rows[:: 1 + n // 64], axis=0)
+    whole = _Rows(rows, centred, np.einsum("ij,ij->i", centred, centred))
+
     def measure(strip: tuple[int, int, int]) -> tuple[FloatArray, FloatArray]:
         cluster, start, stop = strip
-        padded = np.zeros((stop - start + (start - stop) % _LANES, d))
-        padded[: stop - start] = rows[start:stop]
-        panels = simd.aligned_zeros((len(padded) // _LANES, d, _LANES), np.float64)
-        panels[:] = padded.reshape(-1, _LANES, d).transpose(0, 2, 1)
-        live = (np.arange(len(padded)) < stop - start).astype(np.float64)
-        to_strip, of_strip = np.empty(n - start), np.empty((3, len(padded)))
-        _measure_strip(panels, live, rows[start:], np.r_[0, edges[cluster + 1 :] - start], to_strip, of_strip)
-        return to_strip, of_strip[:2, : stop - start]
+        picks = np.arange(start, stop)
+        near = pack_all(centred, picks, Frame(np.zeros(d), -2.0), np.float64)
+        points = _Rows(pack_all(rows, picks, Frame.plain(d), np.float64).values, near.values, near.norms / 4)
+        live = (np.arange(len(near.norms)) < len(picks)).astype(np.float64)
+        to_strip, of_strip = np.empty(n), np.empty((3, len(live)))
+        _measure_strip(points, live, whole, np.r_[start, edges[cluster + 1 :]], to_strip, of_strip)
+        return to_strip[start:], of_strip[:2, : len(picks)]
 
     wave = 8 * thread_count()
     with progress.task("silhouette", n * n / 2) as report:
@@ -136,9 +148,9 @@ def _by_symmetric_tiles(rows: FloatArray, edges: IntArray) -> tuple[FloatArray, 
 
 @kernel
 def _measure_strip(
-    panels: FloatArray,
+    strip: _Rows,
     live: FloatArray,
-    rows: FloatArray,
+    rows: _Rows,
     edges: IntArray,
     to_strip: FloatArray,
     of_strip: FloatArray,
@@ -148,15 +160,14 @@ def _measure_strip(
     """
     own, other, sums = of_strip[0], of_strip[1], of_strip[2]
     for cluster in range(len(edges) - 1):
-        members = rows[edges[cluster] : edges[cluster + 1]]
+        start, stop = edges[cluster], edges[cluster + 1]
         for point in range(len(sums)):
             sums[point] = 0
-        for j in range(0, len(members), HEIGHT):
-            left = len(members) - j
+        for j in range(start, stop, HEIGHT):
+            left = stop - j
             a = b = c = d = simd.splat(0.0)
-            for p in range(len(panels)):
-                tile, real = squared_tile(panels[p], members, j), simd.load(live, p * _LANES)
-                w, x, y, z = simd.sqrt(tile[0]), simd.sqrt(tile[1]), simd.sqrt(tile[2]), simd.sqrt(tile[3])
+            for p in range(len(strip.plain)):
+                (w, x, y, z), real = _distances(strip, p, rows, j), simd.load(live, p * _LANES)
                 a, b, c, d = (
                     simd.fma(w, real, a),
                     simd.fma(x, real, b),
@@ -166,12 +177,23 @@ def _measure_strip(
                 four = simd.fma(x, left > 1, w) + simd.fma(z, left > 3, y * np.float64(left > 2))
                 simd.store(sums, p * _LANES, simd.load(sums, p * _LANES) + four)
             for r in range(min(HEIGHT, left)):
-                to_strip[edges[cluster] + j + r] = simd.total((a, b, c, d)[r])
+                to_strip[j + r] = simd.total((a, b, c, d)[r])
         for point in range(len(sums)):
             if cluster == 0:
                 own[point], other[point] = sums[point], np.inf
             else:
-                other[point] = min(other[point], sums[point] / len(members))
+                other[point] = min(other[point], sums[point] / (stop - start))
+
+
+@inline
+def _distances(strip: _Rows, p: int, rows: _Rows, j: int) -> Any:
+    """A tile of distances: from dot products, or by direct subtraction if any of those has cancelled."""
+    norms = simd.load(strip.norms, p * _LANES)
+    w, x, y, z = dot_tile(strip.centred[p], rows.centred, rows.norms, j)
+    w, x, y, z = w + norms, x + norms, y + norms, z + norms
+    if simd.bits(simd.minimum(simd.minimum(w, x), simd.minimum(y, z)) <= norms * (4 * UNCANCELLED)):
+        w, x, y, z = squared_tile(strip.plain[p], rows.plain, j)
+    return simd.sqrt(w), simd.sqrt(x), sqrt_by_products(y), sqrt_by_products(z)  # two units at once
 
 
 def _by_blocks(
