@@ -42,7 +42,7 @@ def quantize_image(image: Any, n_colors: int = 16, *, random_state: Any = 0) -> 
     array([[  2,   2,   2, 200]], dtype=uint8)
     """
     check_integer("n_colors", n_colors)
-    pixels = _as_bytes(image)
+    pixels = as_bytes(image)
     height, width, channels = pixels.shape
     has_alpha = channels in (2, 4)
     packed = np.zeros((height * width, 4), np.uint8)
@@ -76,7 +76,8 @@ def quantize_image(image: Any, n_colors: int = 16, *, random_state: Any = 0) -> 
     )
 
 
-def _as_bytes(image: Any) -> Bytes:
+def as_bytes(image: Any) -> Bytes:
+    """The upright pixels of an image, as height x width x channels."""
     if hasattr(image, "getbands"):
         from PIL import ImageOps
 
