@@ -1,0 +1,92 @@
+"""A matrix as coloured cells, with named rows and columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, PowerNorm
+
+from surefit.compute.arrays import FloatArray
+from surefit.plot.look import INK, SMALL, canvas, colour_bar
+from surefit.plot.text import fitted, literal, width
+
+_MOST_WRITTEN = 200
+_LETTER = 0.6  # of the font's size
+_ROOM = 325  # points across, for the rows' names and the cells
+
+
+@dataclass(frozen=True)
+class Shading:
+    colours: Colormap
+    low: float
+    high: float
+    #: For the colour bar, which is drawn when the cells are too small to write in.
+    meaning: str
+    #: Shade by the square root, so that small shares show.
+    root: bool = False
+
+
+def named_cells(
+    ax: Axes | None,
+    shades: FloatArray,
+    shading: Shading,
+    text: Callable[[int, int], str],
+    names: tuple[Sequence[str], Sequence[str]],
+    titles: tuple[str, str] = ("", ""),
+) -> Axes:
+    """`names` and `titles` are of the rows, then the columns. A shade of NaN leaves its cell blank."""
+    n_rows, n_columns = shades.shape
+    row_size, row_height = (
+        (SMALL, min(max(190 / n_rows, 21), 48)) if n_rows <= 14 else (7.5, 10.5 + 3 * (n_rows <= 20))
+    )
+    down = [fitted(name, 22, 2 if n_rows <= 14 else 1) for name in names[0]]
+    cell = (_ROOM - _LETTER * row_size * max(map(width, down)) - 15 * bool(titles[0])) / n_columns
+
+    texts = {}
+    if shades.size <= _MOST_WRITTEN:
+        texts = {(row, column): text(row, column) for row, column in np.argwhere(~np.isnan(shades)).tolist()}
+    size = min((cell - 3) / (_LETTER * max(map(width, texts.values()), default=1)), SMALL + (n_columns <= 4))
+    if size < 6.5 or not texts:
+        texts, cell = {}, cell - 55 / n_columns
+
+    letters = int((cell - 4) / (_LETTER * row_size))
+    upright = max(map(width, names[1])) > (2 * letters if letters >= 9 else max(letters, 1))
+    across = [fitted(name, 20) if upright else fitted(name, max(letters, 2), 2) for name in names[1]]
+    foot = _LETTER * row_size * max(map(width, across)) if upright else 20
+    height = (n_rows * row_height + foot + 32 + 15 * bool(titles[1])) / 72
+    ax = canvas(ax, titles[1], titles[0], height=height, grid=False)
+
+    mesh = ax.pcolormesh(
+        np.arange(n_columns + 1) - 0.5,
+        np.arange(n_rows + 1) - 0.5,
+        np.ma.masked_invalid(shades),
+        cmap=shading.colours,
+        norm=PowerNorm(0.5 if shading.root else 1, shading.low, shading.high),
+        edgecolors="white",
+        linewidth=0.5,
+        rasterized=shades.size > _MOST_WRITTEN,
+    )
+    ax.set_ylim(n_rows - 0.5, -0.5)
+    ax.spines[:].set_visible(False)
+    ax.set_yticks(range(n_rows), list(map(literal, down)), fontsize=row_size, color=INK)
+    column_size = min(row_size, cell * 0.9) if upright else row_size
+    ax.set_xticks(
+        range(n_columns), list(map(literal, across)), fontsize=column_size, color=INK, rotation=90 * upright
+    )
+    dark = mesh.to_rgba(shades)[..., :3] @ (0.3, 0.59, 0.11) < 0.5
+    for (row, column), words in texts.items():
+        colour = "white" if dark[row, column] else INK
+        ax.text(
+            column,
+            row,
+            words,
+            ha="center",
+            va="center_baseline",
+            fontsize=size,
+            color=colour,
+            in_layout=False,
+        )
+    if not texts:
+        colour_bar(ax, mesh, shading.meaning)
+    return ax
