@@ -200,7 +200,7 @@ class _Judge:
     def notes(self) -> list[Note]:
         guesses = [Note(f"in {listed(names, 3)}, {text}") for text, names in self._guesses.items()]
         marks = [
-            Note(f"{quoted(mark)} means missing in {listed(names, 3)} (--na, --text)")
+            Note(f"{quoted(mark)} means missing in {listed(dict.fromkeys(names), 3)} (--na, --text)")
             for mark, names in self._marks.items()
         ]
         problems = [Note(text, True, name) for name, text in self.problems.items()]

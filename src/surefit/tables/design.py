@@ -127,8 +127,8 @@ class Design:
             replace(feature, centre=feature.fill + float(mean), scale=float(deviation))
             for feature, mean, deviation in zip(numeric, means, deviations, strict=True)
         ]
-        profiles = _annotated(encoding, {feature.column: "standardised" for feature in scaled})
-        return replace(encoding, features=(*scaled, *encoding.features[len(scaled) :]), profiles=profiles)
+        words = {feature.column: "standardised" for feature in scaled}
+        return encoding.changed([*scaled, *encoding.features[len(scaled) :]], words)
 
     def _without_redundant(self, encoding: Encoding, rows: IntArray) -> Encoding:
         features = encoding.features
@@ -150,17 +150,7 @@ class Design:
             name: f"no feature for {listed(levels)}, which other columns determine"
             for name, levels in lost.items()
         }
-        kept = tuple(feature for j, feature in enumerate(features) if j not in redundant)
-        return replace(encoding, features=kept, profiles=_annotated(encoding, words))
-
-
-def _annotated(encoding: Encoding, words: dict[str, str]) -> tuple[Profile, ...]:
-    return tuple(
-        replace(profile, summary=f"{profile.summary}; {words[profile.column]}")
-        if profile.column in words
-        else profile
-        for profile in encoding.profiles
-    )
+        return encoding.changed([feature for j, feature in enumerate(features) if j not in redundant], words)
 
 
 def prepare(

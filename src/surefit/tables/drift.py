@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from surefit.compute.arrays import FloatArray
+from surefit.compute.arrays import FloatArray, IntArray
 from surefit.tables.encoding import QUANTILES, Encoding, Profile
 from surefit.tables.notes import Note, counted, listed, quoted
 from surefit.tables.spellings import MISSING, Labels
@@ -21,6 +21,8 @@ class Checked:
     """A new table's matrix, and how the table differs. The warnings are what `--strict` fails on."""
 
     matrix: FloatArray
+    #: The table's rows that `matrix` holds: all of them, if the encoding fills gaps.
+    rows: IntArray
     notes: tuple[Note, ...]
 
     @property
@@ -45,8 +47,15 @@ def check_table(encoding: Encoding, table: Table, dtype: DTypeLike = np.float64)
             numbers = values.numbers[:, values.places[role.column, ""]]
             found.append(_shift(profile, np.sort(numbers[~np.isnan(numbers)])))
         notes += [Note(f"{quoted(role.column)} {text}", True, role.column) for text in found if text]
-        notes += _gaps(profile, table.frame.get_column(table.find(role.column)).null_count(), len(table))
-    return Checked(encoding.matrix(values, None, dtype), tuple(notes))
+        if encoding.fills_gaps:
+            notes += _gaps(profile, table.frame.get_column(table.find(role.column)).null_count(), len(table))
+    rows = np.arange(len(table))
+    if not encoding.fills_gaps and values.gaps:
+        incomplete = np.isnan(values.numbers).any(axis=1)
+        rows, first = rows[~incomplete], table.where(int(incomplete.argmax()))
+        gaps = f"{counted(len(table) - len(rows), 'row')} with a gap in {listed(sorted(values.gaps))}"
+        notes.append(Note(f"no prediction for {gaps}, the first at {first}", True))
+    return Checked(encoding.matrix(values, rows, dtype), rows, tuple(notes))
 
 
 def _new_labels(profile: Profile, labels: Labels) -> str | None:

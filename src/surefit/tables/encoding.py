@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -52,6 +52,23 @@ class Encoding:
     features: tuple[Feature, ...]
     dialect: Dialect
     target: Target | None = None
+    #: Whether a gap is filled. If not, as with a place on a map, its row gets no prediction.
+    fills_gaps: bool = True
+
+    @staticmethod
+    def plain(
+        columns: Sequence[str], dialect: Dialect, target: Target | None = None, seen: FloatArray | None = None
+    ) -> "Encoding":
+        """Numbers as they are, in this order. Later tables are compared with the rows `seen`."""
+        profiles = [Profile(name, "a number, as it is") for name in columns]
+        if seen is not None:
+            profiles = [
+                replace(profile, rows=len(seen), quantiles=tuple(np.quantile(values, QUANTILES).tolist()))
+                for profile, values in zip(profiles, seen.T, strict=True)
+            ]
+        roles = tuple(Role(name, "number", parts=("",)) for name in columns)
+        features = tuple(Feature(name, name, "value") for name in columns)
+        return Encoding(roles, tuple(profiles), features, dialect, target, fills_gaps=False)
 
     @property
     def feature_names(self) -> list[str]:
@@ -68,6 +85,14 @@ class Encoding:
     def describe(self) -> dict[str, str]:
         """For each column, a sentence on what was done with it."""
         return {profile.column: profile.summary for profile in self.profiles}
+
+    def changed(self, features: Sequence[Feature], words: dict[str, str]) -> "Encoding":
+        """With other features, and with `words` added to the story of some columns."""
+        profiles = [
+            replace(p, summary=f"{p.summary}; {words[p.column]}") if p.column in words else p
+            for p in self.profiles
+        ]
+        return replace(self, features=tuple(features), profiles=tuple(profiles))
 
     def transform(self, table: Table, dtype: DTypeLike = np.float64) -> FloatArray:
         """A C-ordered row for every row of `table`. A missing column is an error."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from surefit.compute.text import printable
+
 
 @dataclass(frozen=True)
 class Note:
@@ -20,7 +22,7 @@ def quoted(text: object) -> str:
     """Users' text for a message: in quotes, shortened, and with control characters spelled out."""
     shown = str(text)
     shown = shown if len(shown) <= 60 else shown[:57] + "..."
-    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) + '"'
+    return f'"{printable(shown)}"'
 
 
 def listed(texts: Iterable[object], most: int = 4) -> str:

@@ -26,6 +26,15 @@ class Target:
     #: What the labels were: "text", "number" or "boolean".
     label_type: str = "number"
 
+    @staticmethod
+    def of(name: str, classes: NDArray[Any]) -> "Target":
+        """The target of an estimator that was fitted to an array with these `classes_`."""
+        label_type = {"b": "boolean", "i": "number", "u": "number", "f": "number"}.get(
+            classes.dtype.kind, "text"
+        )
+        texts = [str(label).lower() if label_type == "boolean" else str(label) for label in classes.tolist()]
+        return Target(name, tuple(texts), tuple(map(_key, texts)), label_type)
+
     def values(self, table: Table) -> tuple[IntArray, NDArray[Any]]:
         """The rows of `table` that have a target, and its values there: floats, or class indices."""
         if table.names.match(self.name) is None:
@@ -50,7 +59,7 @@ class Target:
 
     def find(self, label: object) -> int:
         """The index of a class, however it is spelled."""
-        key = find_labels(pl.Series([str(label)])).keys[0]
+        key = _key(label)
         if key not in self.keys:
             raise ValueError(
                 f"{quoted(self.name)} has no class {quoted(label)}; it has {listed(self.classes, 10)}"
@@ -63,6 +72,10 @@ class Target:
         if self.label_type != "text":
             classes = cast_numbers(classes) if self.label_type == "number" else classes == "true"
         return classes.gather(indices)
+
+
+def _key(label: object) -> str:
+    return find_labels(pl.Series([str(label)])).keys[0]
 
 
 def find_target(table: Table, column: str | int, *, classes: bool, notes: list[Note]) -> Target:

@@ -1,0 +1,157 @@
+"""A policy, learned by trial."""
+
+from typing import Any
+
+import numpy as np
+
+from surefit.compute.parameters import check_integer, check_number
+from surefit.reinforcement import QLearning, Sarsa
+from surefit.studies.exhibit import Exhibit, shown
+from surefit.studies.processes import open_process
+from surefit.studies.results import QLearningStudy
+from surefit.studies.running import study_function, told, unwarned
+from surefit.tables.notes import counted
+
+_MOST_STATES_LISTED = 10_000
+
+
+@study_function
+def qlearn(
+    source: Any,
+    *,
+    discount: float = 0.99,
+    steps: int | None = None,
+    learning_rate: float | None = None,
+    exploration: float | None = None,
+    sarsa: bool = False,
+    seed: int = 0,
+    **choices: Any,
+) -> QLearningStudy:
+    """Learn what to do in each state, and say how far that is from the best that can be done.
+
+    `source` is "thermostat", "gridworld", a Gymnasium id or environment, an `MDP`, or a table with the
+    columns state, action, next_state and reward. For a table, `choices` are `log` (whether its rows are
+    steps that were taken), `column` (other headers, by role), `start`, `terminal` and the options of
+    `read_table`.
+
+    >>> qlearn("thermostat", discount=0.9, steps=10_000).model.predict("Cold")
+    'ON'
+    """
+    agent = (Sarsa if sarsa else QLearning)(
+        check_number("--discount", discount, least=0, most=1),
+        learning_rate="auto"
+        if learning_rate is None
+        else check_number("--learning-rate", learning_rate, above=0, most=1),
+        exploration="auto"
+        if exploration is None
+        else check_number("--exploration", exploration, least=0, most=1),
+        n_steps=None if steps is None else check_integer("--steps", steps),
+        random_state=seed,
+    )
+    process = open_process(source, **choices)
+    with unwarned():
+        agent.fit(process.world)
+
+    warnings, report = list(told(process.notes, warning=True)), agent.log_report_
+    if not agent.convergence_.converged:
+        warnings.append(
+            f"the policy may fall {agent.convergence_.gap:.1%} short of the best; raise --steps or "
+            "--exploration"
+        )
+    if report and report.thin_states:
+        warnings.append(
+            f"in {counted(report.thin_states, 'state')} the chosen action has under 10 rows; log more steps "
+            "there"
+        )
+    if report and report.dead_ends:
+        warnings.append(
+            f"the log enters {counted(report.dead_ends, 'state')} that it never leaves; if episodes end "
+            "there, pass --terminal"
+        )
+    size = f"{counted(len(agent.states_), 'state')} and {counted(len(agent.actions_), 'action')}"
+    return QLearningStudy(
+        method="qlearn",
+        title=f"{'Sarsa' if sarsa else 'Q-learning'} on {process.name}",
+        source=process.name,
+        verdict=tuple(_verdict(agent)),
+        warnings=tuple(warnings),
+        exhibits=policy_exhibits(agent),
+        numbers={
+            "states": len(agent.states_),
+            "actions": len(agent.actions_),
+            "steps": agent.n_steps_,
+            "episodes": agent.n_episodes_,
+            "policy_value": agent.policy_value_,
+            "optimal_value": agent.optimum_.start_value if agent.optimum_ else None,
+            "regret": None if report else agent.regret_,
+            **({"corrected_value": report.corrected_value, "interval": report.interval} if report else {}),
+        },
+        notes=(
+            *told(process.notes, warning=False),
+            f"{size}; a value is the sum of future rewards, discounted by {discount:g} a step (--discount)",
+        ),
+        convergence=agent.convergence_,
+        seed=seed,
+        model=agent,
+    )
+
+
+def _verdict(agent: Any) -> list[str]:
+    if report := agent.log_report_:
+        low, high = map(shown, report.interval)
+        return [
+            f"The policy is worth about {shown(report.corrected_value)} (95% interval {low} to {high}), "
+            f"allowing for luck in the log; taken at face value, the log says {shown(report.claimed_value)}.",
+            f"The log's {report.n_rows:,} rows cover {report.coverage:.0%} of the pairs of a state and an "
+            "action. The true regret is unknown, since a log cannot show what it never tried.",
+        ]
+    if agent.optimum_ is not None:
+        return [value_verdict(agent.policy_value_, agent.optimum_.start_value, agent.regret_)]
+    returns = agent.learning_curve_.mean_return
+    returns = returns[np.isfinite(returns)]
+    earned = (
+        f"; the last episodes earned {shown(float(returns[-1]))} each, exploring included"
+        if len(returns)
+        else ""
+    )
+    return [
+        f"The agent took {agent.n_steps_:,} steps in {counted(agent.n_episodes_, 'episode')}{earned}.",
+        "The environment does not publish its transitions, so the true regret is unknown.",
+    ]
+
+
+def value_verdict(value: float, best: float, regret: float) -> str:
+    if regret == 0:
+        return f"The policy is optimal: it is worth {shown(value)} from the start, and none can do better."
+    return (
+        f"The policy is worth {shown(value)} from the start, which is {shown(regret)} short of the best, "
+        f"{shown(best)}."
+    )
+
+
+def policy_exhibits(agent: Any) -> tuple[Exhibit, ...]:
+    """The map, if there is one, and the Q-table of the states that have a choice."""
+    exact, states = agent.optimum_, np.flatnonzero(agent.policy_ >= 0)[:_MOST_STATES_LISTED].tolist()
+    rows = tuple(
+        (
+            str(agent.states_[state]),
+            str(agent.actions_[agent.policy_[state]]),
+            *(None if q == -np.inf else q for q in agent.q_table_[state, :50].tolist()),
+            *([float(exact.values[state])] if exact else []),
+        )
+        for state in states
+    )
+    headings = (
+        "state",
+        "action",
+        *(f"Q({name})" for name in agent.actions_[:50]),
+        *["exact value"] * bool(exact),
+    )
+    caption = "Q is the learned value of taking that action in that state, and then following the policy."
+    table = Exhibit("Policy", headings, rows, caption, on_screen=5 if agent.grid_ else 12)
+    if not agent.grid_:
+        return (table,)
+    lines = tuple((line,) for line in agent.grid_.draw(agent.policy_).splitlines())
+    return Exhibit(
+        "Map", ("G goal, H hole, C cliff, # wall",), lines, "Each arrow is the chosen move.", 30
+    ), table

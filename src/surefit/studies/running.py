@@ -1,0 +1,124 @@
+"""What happens around every study: its table is read, its warnings are gathered, its call is recorded."""
+
+import functools
+import inspect
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from typing import Any, ParamSpec, TypeVar
+
+from surefit.compute import progress
+from surefit.compute.parameters import check_integer
+from surefit.storage import TableModel
+from surefit.studies.study import Study
+from surefit.tables import Design, Dialect, Note, ReadOptions, Table, open_table, prepare
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result", bound=Study)
+
+
+def study_function(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make the estimators' warnings the study's own, record its call, and leave its verdict in its model."""
+    signature = inspect.signature(function)
+
+    @functools.wraps(function)
+    def run(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        given = signature.bind(*arguments, **named).arguments
+        check_integer("--seed", given.get("seed", 0), least=0)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            study = function(*arguments, **named)
+        raised = [str(item.message) for item in caught if issubclass(item.category, UserWarning)]
+        changes: dict[str, Any] = {
+            "warnings": tuple(dict.fromkeys(map(sentence, [*study.warnings, *raised]))),
+            "notes": tuple(dict.fromkeys(map(sentence, study.notes))),
+            "call": _call(function.__name__, signature, given, study.source),
+        }
+        if isinstance(model := getattr(study, "model", None), TableModel):
+            changes["model"] = replace(model, verdict=study.verdict)
+        for item in caught:
+            if not issubclass(item.category, UserWarning):
+                warnings.warn_explicit(item.message, item.category, item.filename, item.lineno)
+        return replace(study, **changes)
+
+    return run
+
+
+@contextmanager
+def unwarned(category: type[Warning] = UserWarning) -> Iterator[None]:
+    """For fits whose warnings the study looks into by itself, and puts in its own words."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", category)
+        yield
+
+
+def sentence(text: str) -> str:
+    """
+    >>> sentence("left out 2 rows"), sentence("sales.csv, line 3: odd.")
+    ('Left out 2 rows.', 'sales.csv, line 3: odd.')
+    """
+    opens_with_word = re.match(r"[a-z]+ ", text) and not text.startswith("eps")
+    text = text[0].upper() + text[1:] if opens_with_word else text
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def _call(name: str, signature: inspect.Signature, given: dict[str, Any], source: str) -> str:
+    def spelled(key: str, value: Any) -> str:
+        if isinstance(value, str | os.PathLike):  # the study's name for a URL has no token in it
+            return repr(source if key == "source" else os.fspath(value))
+        return repr(value) if isinstance(value, int | float | list | tuple | dict) else key
+
+    parts = []
+    for key, value in given.items():
+        parameter = signature.parameters[key]
+        if parameter.kind is parameter.VAR_KEYWORD:
+            parts += [f"{option}={v!r}" for option, v in value.items() if v is not None]
+        elif parameter.default is parameter.empty:
+            parts.append(spelled(key, value))
+        elif value is not None and value != parameter.default:
+            parts.append(f"{key}={spelled(key, value)}")
+    return f"surefit.studies.{name}({', '.join(parts)})"
+
+
+def read(source: Any, like: Dialect | None = None, **options: Any) -> Table:
+    if unknown := options.keys() - {option.name for option in fields(ReadOptions)}:
+        raise TypeError(f"there is no option {min(unknown)!r}")
+    with progress.task("Reading the table"):
+        return open_table(source, ReadOptions(**options), like=like)
+
+
+def read_design(
+    source: Any,
+    target: str | int | None = None,
+    *,
+    classes: bool = False,
+    features: Any = None,
+    drop: Any = None,
+    categorical: Any = None,
+    **options: Any,
+) -> Design:
+    table = read(source, **options)
+    with progress.task("Judging the columns"):
+        features, drop, categorical = (column_list(table, names) for names in (features, drop, categorical))
+        return prepare(table, target, classes=classes, features=features, drop=drop, categorical=categorical)
+
+
+def column_list(table: Table, given: Any) -> list[str]:
+    """Names or positions, in a list or joined by commas. A name that has a comma in it is kept whole."""
+    found = []
+    for item in [given] if isinstance(given, str | int) else () if given is None else given:
+        whole = not isinstance(item, str) or table.names.match(item) is not None
+        found += [table.find(part) for part in ([item] if whole else filter(str.strip, str(item).split(",")))]
+    return found
+
+
+def told(notes: Sequence[Note], *, warning: bool) -> tuple[str, ...]:
+    return tuple(note.text for note in notes if note.warning == warning)
+
+
+def design_story(design: Design, *, warning: bool) -> tuple[str, ...]:
+    """What was guessed or left out on the way from the file to the design."""
+    return told([*design.table.notes, *design.notes], warning=warning)
