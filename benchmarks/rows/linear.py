@@ -119,7 +119,7 @@ ROWS = [
         "logistic, 1M x 50",
         5,
         partial(two_classes, 1_000_000, 50),
-        {"scikit-learn": 1e-4, "scikit-learn newton-cholesky": 1e-4, "oneDAL": 1e-4, "glum": None},
+        {"scikit-learn newton-cholesky": 1e-4, "oneDAL": 1e-4, "glum": None},
     ),
     logistic(
         "L4",
@@ -140,7 +140,7 @@ ROWS = [
         "logistic, sparse documents",
         2,
         datasets.documents,
-        {"scikit-learn": 1e-7, "scikit-learn newton-cg": 1e-7},
+        {"scikit-learn newton-cg": 1e-6},
     ),
     logistic("L7", "logistic, Pima", 1, pima, {"scikit-learn": 1e-4, "scikit-learn newton-cholesky": 1e-4}),
     least_squares("L8", "Pima", 1, pima),

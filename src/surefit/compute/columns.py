@@ -27,7 +27,7 @@ class ColumnFrame(NamedTuple):
         """From the medians and ranges of a few rows, picked in proportion to their weights."""
         n_rows, n_columns = X.shape
         places = (np.arange(_SAMPLE) + 0.5) / _SAMPLE
-        if weights is None or not len(weights):
+        if weights is None:
             picks = (places * n_rows).astype(np.intp) if n_rows > _SAMPLE else np.arange(n_rows)
         else:
             running = np.cumsum(weights)
@@ -36,9 +36,11 @@ class ColumnFrame(NamedTuple):
         if isinstance(X, np.ndarray):
             seen, sample = slice(None), dense_rows(X, picks)
         else:
-            rows = X[picks]
-            seen = np.unique(rows.indices)
-            sample = dense_rows(rows[:, seen], slice(None))
+            starts, counts = X.indptr[picks], X.indptr[picks + 1] - X.indptr[picks]
+            stored = np.arange(counts.sum()) + np.repeat(starts + counts - np.cumsum(counts), counts)
+            seen, columns = np.unique(X.indices[stored], return_inverse=True)
+            sample = np.zeros((len(picks), len(seen)))
+            sample[np.repeat(np.arange(len(picks)), counts), columns] = X.data[stored]
         sample.sort(axis=0)
         centre, reach = np.zeros(n_columns), np.zeros(n_columns)
         if centred:
@@ -49,7 +51,7 @@ class ColumnFrame(NamedTuple):
         return ColumnFrame(centre, np.ldexp(1.0, -np.maximum(exponents, -_LARGEST_EXPONENT)))
 
     def beside(self, other: "ColumnFrame") -> "ColumnFrame":
-        return ColumnFrame(*map(np.concatenate, zip(self, other, strict=True)))
+        return ColumnFrame(*np.concatenate([self, other], axis=1))
 
 
 def is_dense(blocks: RowBlocks) -> bool:
@@ -59,7 +61,7 @@ def is_dense(blocks: RowBlocks) -> bool:
 def column_moments(rows: Any, weights: FloatArray, centre: FloatArray) -> tuple[FloatArray, ...]:
     """Σ w, Σ w (x - centre) and Σ w (x - centre)² over a block, for each column of `weights`."""
     sums, squares = np.zeros((2, rows.shape[1], weights.shape[1]))
-    _add_moments(rows, read_only(weights), centre, sums, squares)
+    _add_moments(rows, read_only(weights), centre, sums.ravel(), squares.ravel())
     mass = weights.sum(axis=0)
     if not isinstance(rows, np.ndarray) and len(shifted := np.flatnonzero(centre)):
         # The zeros that are not stored lie at -centre. `stored` is the weight of the other rows.
@@ -98,16 +100,23 @@ entry = by_layout(_dense_entry, _sparse_entry)
 def _add_moments(
     rows: Any, weights: FloatArray, centre: FloatArray, sums: FloatArray, squares: FloatArray
 ) -> None:
+    outputs = np.uint64(weights.shape[1])
     for i in range(len(weights)):
         begin, end = entries(rows, i)
-        for k in range(weights.shape[1]):
-            weight = weights[i, k]
-            if weight != 0:
-                for place in range(begin, end):
-                    column, value = entry(rows, i, place)
-                    value -= centre[column]
-                    sums[column, k] += weight * value
-                    squares[column, k] += weight * value * value
+        if outputs == 1:  # apart, so that it runs in vectors along a dense row
+            weight = weights[i, 0]
+            for place in range(begin, end if weight != 0 else begin):
+                column, value = entry(rows, i, place)
+                value -= centre[column]
+                sums[column] += weight * value
+                squares[column] += weight * value * value
+        else:
+            for place in range(begin, end):
+                column, value = entry(rows, i, place)
+                value -= centre[column]
+                for k in range(outputs):
+                    sums[column * outputs + k] += weights[i, k] * value
+                    squares[column * outputs + k] += weights[i, k] * value * value
 
 
 @kernel

@@ -71,7 +71,8 @@ def scatter(
     if not (np.maximum(sizes, np.abs(frame.centre)) <= LARGEST_VALUE).all():
         raise NotFiniteError("the weighted sums of squares overflow; rescale the columns or the weights")
     means = sums[-1, :-1] / mass * centred
-    return Scatter(float(mass), means, matrix - np.outer(means, means * mass))
+    matrix -= np.outer(means, means * mass)
+    return Scatter(float(mass), means, matrix)
 
 
 def least_gram_rows(n_entries: float, row_ns: float) -> int:
@@ -112,7 +113,8 @@ def grams(
     # An odd length keeps the panels from falling on the same cache sets.
     panels = aligned_zeros((padded // width, chunk | 1, width), dtype)
     out = aligned_zeros((count, padded, padded), np.float64)
-    _dense_grams(rows, extras, selection, ColumnFrame(*layout), panels, out)
+    roots = selection._replace(weights=np.sqrt(selection.weights))
+    _dense_grams(rows, extras, roots, ColumnFrame(*layout), panels, out)
     return np.asarray(out[:, :size, :size])
 
 
@@ -122,22 +124,26 @@ def mirrored(lower: FloatArray) -> FloatArray:
 
 
 @inline
-def _pack_row(
-    rows: Any, extras: FloatArray, row: int, root: float, frame: ColumnFrame, panels: FloatArray, slot: int
+def _pack(
+    rows: Any, extras: FloatArray, picks: IntArray, roots: FloatArray, frame: ColumnFrame, panels: FloatArray
 ) -> None:
+    """Fill the first slots of the panels with the z of these rows, times the roots of their weights."""
     width, n_columns = lanes(panels), rows.shape[1]
     like = convert(fill(panels, 0), np.float64)
     for column in range(0, n_columns, width):
-        if column + width <= n_columns:
-            x = load_like(rows, row * n_columns + column, like)
-        else:
-            x = load_first(rows, row * n_columns + column, n_columns - column, like)
-        x = (x - load_like(frame.centre, column, like)) * load_like(frame.scale, column, like)
-        store(panels, column * panels.shape[1] + slot * width, x * root)
+        centre, scale = load_like(frame.centre, column, like), load_like(frame.scale, column, like)
+        panel, left = column * panels.shape[1], n_columns - column
+        for slot in range(len(picks)):
+            at = picks[slot] * n_columns + column
+            x = load_like(rows, at, like) if left >= width else load_first(rows, at, left, like)
+            store(panels, panel + slot * width, (x - centre) * scale * roots[slot])
     for e in range(extras.shape[1] + 1):
-        at = n_columns + e
-        value = (extras[row, e] - frame.centre[at]) * frame.scale[at] if e < extras.shape[1] else 1.0
-        panels[np.uint64(at) // np.uint64(width), slot, np.uint64(at) % np.uint64(width)] = value * root
+        column = n_columns + e
+        target, lane = panels[column // width], np.uint64(column % width)
+        centre, scale, ones = frame.centre[column], frame.scale[column], e == extras.shape[1]
+        for slot in range(len(picks)):
+            value = 1.0 if ones else (extras[np.uint64(picks[slot]), e] - centre) * scale
+            target[slot, lane] = value * roots[slot]
 
 
 @inline
@@ -170,15 +176,15 @@ def _add_tile(panels: FloatArray, count: int, top: int, panel: int, out: FloatAr
 def _dense_grams(
     rows: Any, extras: FloatArray, selection: Selection, frame: ColumnFrame, panels: FloatArray, out: Any
 ) -> None:
-    picks, chunk, n_columns = selection.picks, panels.shape[1], rows.shape[1]
+    """Here the selection holds the roots of the weights."""
+    picks, roots, starts = selection
+    chunk, n_columns = panels.shape[1], rows.shape[1]
     per_line = 64 // rows.itemsize
     for g in range(len(out)):
-        end = selection.starts[g + 1]
-        for first in range(selection.starts[g], end, chunk):
+        end = starts[g + 1]
+        for first in range(starts[g], end, chunk):
             count = min(chunk, end - first)
-            for slot in range(count):
-                root = np.sqrt(selection.weights[first + slot])
-                _pack_row(rows, extras, picks[first + slot], root, frame, panels, slot)
+            _pack(rows, extras, picks[first : first + count], roots[first : first + count], frame, panels)
             # Between tiles, the next chunk is sent for a few lines at a time.
             ahead, last, column = first + count, min(first + count + chunk, len(picks)), 0
             for top in range(0, n_columns + extras.shape[1] + 1, HEIGHT):

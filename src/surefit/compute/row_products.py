@@ -43,6 +43,19 @@ def _four_starts(picks: IntArray, first: int, stop: int, width: int) -> tuple[in
 
 
 @inline
+def _next_chunk(picks: IntArray, first: int, width: int) -> tuple[int, int, int, int]:
+    return _four_starts(picks, min(first + CHUNK, len(picks) - 1), len(picks), width)
+
+
+@inline
+def _send_for(rows: Any, one: int, other: int, like: FloatArray) -> None:
+    """Each of the two products prefetches half of the next chunk, so that memory is never idle."""
+    for line in range(0, lanes(like), 8):
+        prefetch(rows, one + line)
+        prefetch(rows, other + line)
+
+
+@inline
 def _four_pieces(rows: Any, starts: Any, column: int, centre: FloatArray) -> tuple[Vector, ...]:
     """A vector of each of four rows, centred. Lanes past the last column are zero."""
     origin, left = load(centre, column), rows.shape[1] - column
@@ -62,13 +75,24 @@ def _four_pieces(rows: Any, starts: Any, column: int, centre: FloatArray) -> tup
 
 
 def _score_dense(
-    rows: Any, picks: IntArray, first: int, stop: int, centre: FloatArray, coef: FloatArray, out: FloatArray
+    rows: Any,
+    picks: IntArray,
+    first: int,
+    stop: int,
+    centre: FloatArray,
+    coef: FloatArray,
+    out: FloatArray,
+    alone: bool,
 ) -> None:
     for i in range(first, stop, 4):
-        starts = _four_starts(picks, i, stop, rows.shape[1])
+        starts, ahead = _four_starts(picks, i, stop, rows.shape[1]), _next_chunk(picks, i, rows.shape[1])
         for k in range(coef.shape[0]):
             a = b = c = d = fill(centre, 0)
             for column in range(0, rows.shape[1], lanes(centre)):
+                if k == 0:
+                    _send_for(rows, ahead[0] + column, ahead[1] + column, centre)
+                    if alone:
+                        _send_for(rows, ahead[2] + column, ahead[3] + column, centre)
                 x = _four_pieces(rows, starts, column, centre)
                 w = load(coef, k * coef.shape[1] + column)
                 a, b, c, d = fma(x[0], w, a), fma(x[1], w, b), fma(x[2], w, c), fma(x[3], w, d)
@@ -82,7 +106,14 @@ def _score_dense(
 
 
 def _score_sparse(
-    rows: Any, picks: IntArray, first: int, stop: int, centre: FloatArray, coef: FloatArray, out: FloatArray
+    rows: Any,
+    picks: IntArray,
+    first: int,
+    stop: int,
+    centre: FloatArray,
+    coef: FloatArray,
+    out: FloatArray,
+    alone: bool,
 ) -> None:
     outputs = coef.shape[1]
     for i in range(first, stop):
@@ -104,6 +135,7 @@ def _score_sparse(
 
 
 #: `out[k, i - first] = (rows[picks[i]] - centre) · coef[k]` for i from `first` to `stop`.
+#: `alone` says that `add_rows` will not follow.
 score_rows = by_layout(_score_dense, _score_sparse)
 
 
@@ -118,18 +150,13 @@ def _add_dense(
     spare: FloatArray,
 ) -> None:
     for i in range(first, stop, 4):
-        starts = _four_starts(picks, i, stop, rows.shape[1])
-        # The rows are in cache by now, so this is the time to send for the next chunk.
-        ahead = _four_starts(picks, min(i + CHUNK, len(picks) - 1), len(picks), rows.shape[1])
+        starts, ahead = _four_starts(picks, i, stop, rows.shape[1]), _next_chunk(picks, i, rows.shape[1])
         at = i - first
         for k in range(sums.shape[0]):
             a, b, c, d = factors[k, at], factors[k, at + 1], factors[k, at + 2], factors[k, at + 3]
             for column in range(0, rows.shape[1], lanes(centre)):
                 if k == 0:
-                    for start in ahead:
-                        prefetch(rows, start + column)
-                        if lanes(centre) > 8:
-                            prefetch(rows, start + column + 8)
+                    _send_for(rows, ahead[2] + column, ahead[3] + column, centre)
                 x = _four_pieces(rows, starts, column, centre)
                 place = k * sums.shape[1] + column
                 store(sums, place, load(sums, place) + fma(x[0], a, fma(x[1], b, fma(x[2], c, x[3] * d))))

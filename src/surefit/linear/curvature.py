@@ -15,40 +15,40 @@ from surefit.linear.objective import Objective
 Inverse: TypeAlias = Callable[[FloatArray], FloatArray]
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_TINY = float(np.finfo(np.float64).tiny)
 # Reciprocal condition numbers.
 _SINGULAR = 1e-13
 _SINGULAR_IN_FLOAT32 = 2e-8
 
 
 def scaled_hessian(
-    objective: Objective, terms: float = np.inf, dtype: Any = np.float64
+    objective: Objective, terms: float = np.inf, dtype: Any = np.float64, damping: float = 0.0
 ) -> tuple[FloatArray, FloatArray]:
-    """The penalised Hessian as `(matrix, units)`, with `H⁻¹ = units · matrix⁻¹ · units` and a unit diagonal.
+    """The penalised Hessian as `(matrix, units)`, with `H⁻¹ = units · matrix⁻¹ · units`, scaled to about 1.
 
-    An intercept that is not fitted is left out.
+    `damping` is added to the curvature of each framed column. An intercept that is not fitted is left out.
     """
-    (size, outputs), scale = objective.shape, objective.frame.scale
+    (size, outputs), scales = objective.shape, np.append(objective.frame.scale, 1)[:, None]
     matrix = hessian(objective, terms, dtype)
     if objective.loss.is_margin and matrix[-1, -1] == 0:
         matrix[-1, -1] = 1 / objective.loss.width  # no row bends the loss here; the line search will find one
-    if outputs > 1:
-        # Adding one vector to every class's parameters changes no probability, and no step goes that
-        # way. Curvature there keeps the matrix regular, and alters nothing else.
-        blocks, each = matrix.reshape(size, outputs, size, outputs), np.arange(size)
-        blocks[each, :, each, :] += (
-            matrix.diagonal().reshape(size, 1, outputs).mean(2, keepdims=True) / outputs
-        )
-    scales = np.repeat(np.append(scale, 1), outputs)
-    penalty = np.zeros(len(matrix))
-    penalty[:-outputs] = np.sqrt(objective.alpha)
-    lengths = np.hypot(np.sqrt(matrix.diagonal()) / scales, penalty)
-    units = np.divide(1, lengths, out=np.zeros(len(matrix)), where=lengths > 0)
-    factors = units / scales
+    penalty = damping**0.5 / scales
+    penalty[:-1] = np.hypot(penalty[:-1], objective.alpha**0.5)
+    lengths = np.hypot(np.sqrt(matrix.diagonal()).reshape(size, outputs) / scales, penalty)
+    units = (lengths > 0) / np.where(lengths > 0, lengths, 1)
+    factors = (units / scales).ravel()
     matrix *= factors
     matrix *= factors[:, None]
-    np.fill_diagonal(matrix, lengths > 0)
+    matrix.flat[:: len(matrix) + 1] = lengths.ravel() > 0
+    if outputs > 1:
+        # Adding one vector to every class's parameters changes no probability, and no step goes that
+        # way. So that direction gives up its penalty for a curvature of 1, which keeps the matrix regular.
+        shared = lengths / np.maximum(np.hypot.reduce(lengths, axis=1, keepdims=True), _TINY)
+        penalised, each = penalty * units / outputs**0.5, np.arange(size)
+        blocks = shared[:, :, None] * shared[:, None] - penalised[:, :, None] * penalised[:, None]
+        matrix.reshape(size, outputs, size, outputs)[each, :, each, :] += blocks
     free = len(matrix) - outputs * (not objective.fit_intercept)
-    return matrix[:free, :free], units[:free]
+    return matrix[:free, :free], units.ravel()[:free]
 
 
 def factored(matrix: FloatArray, units: FloatArray, dtype: Any) -> Inverse | None:
@@ -78,7 +78,7 @@ def _in_units(solve: Inverse, units: FloatArray) -> Inverse:
     def inverse(gradient: FloatArray) -> FloatArray:
         step = np.zeros(gradient.size)
         step[: len(units)] = units * solve(units * gradient.ravel()[: len(units)])
-        return step.reshape(gradient.shape)
+        return _without_shift(step.reshape(gradient.shape))
 
     return inverse
 
@@ -91,6 +91,10 @@ def diagonal_inverse(objective: Objective, scaled: bool = True) -> Inverse:
     spreads = np.maximum(squares - means * sums, 16 * _EPSILON * squares) + objective.alpha
     if not scaled:
         spreads[:] = spreads.max()
+    elif (spare := len(spreads) - objective.blocks.n_rows) > 0:
+        # With more columns than rows, most directions curve by alpha alone, and one step serves them
+        # all. Scaling would spread them out, so it is kept for the columns that stand out.
+        spreads = np.maximum(spreads, 4 * np.partition(spreads, spare, axis=0)[spare])
     reciprocals = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
 
     def inverse(gradient: FloatArray) -> FloatArray:
@@ -98,11 +102,16 @@ def diagonal_inverse(objective: Objective, scaled: bool = True) -> Inverse:
         np.multiply(gradient[:-1] - means * gradient[-1], reciprocals, out=step[:-1])
         if objective.fit_intercept:
             step[-1] = gradient[-1] / mass - np.einsum("jk,jk->k", means, step[:-1])
-        if step.shape[1] > 1:
-            step -= step @ np.full((step.shape[1], 1), 1 / step.shape[1])
-        return step
+        return _without_shift(step)
 
     return inverse
+
+
+def _without_shift(step: FloatArray) -> FloatArray:
+    """A softmax step whose classes sum to zero, as they do at the optimum."""
+    if (outputs := step.shape[1]) > 1:
+        step -= step @ np.full((outputs, 1), 1 / outputs)
+    return step
 
 
 def curvature_moments(objective: Objective) -> tuple[FloatArray, ...]:

@@ -99,7 +99,8 @@ def descend(
     mass, batches = plan.mass, -(-len(rows) // plan.batch_size)
     steered = plan.rate is None and batches == 1 and not (plan.adam or plan.open_ended)
     rate = plan.rate or (1.0 if steered else _first_rate(plan, len(units)))
-    point = objective.at(state.parameters)
+    visit = objective.at if batches == 1 else objective.glance
+    point = visit(state.parameters)
     start_value, gauge = point.value, _Gauge(objective, plan.tol, point)
     floor = proof_of_separation(objective) if objective.loss.is_log_loss and not objective.alpha else 0.0
     best, stopped_early = (np.inf, 0, state), False
@@ -109,7 +110,7 @@ def descend(
             pace = _pace(plan, rate, steered, state.steps, batches, objective.alpha / mass, len(rows) / mass)
             with np.errstate(over="ignore", invalid="ignore"):
                 moved = run_epoch(objective, point, state, units, pace, order, plan.batch_size)
-                reached = objective.at(moved.parameters)
+                reached = visit(moved.parameters)
             allowed = point.value * (1 + 1e-14) if steered else max(1.5 * point.value, 1e-3 * start_value)
             if plan.rate is not None or reached.value <= allowed:
                 break
@@ -132,8 +133,10 @@ def descend(
         if (plan.rate is None and point.value < floor) or (steered and gauge.has_arrived(point, units, mass)):
             break
 
-    if plan.patience is not None and best[2] is not state:
-        state, point = best[2], objective.at(best[2].parameters)
+    if plan.patience is not None:
+        state = best[2]
+    if not plan.open_ended and (plan.patience is not None or batches > 1):
+        point = objective.at(state.parameters)
     if plan.rate is not None and not plan.open_ended and point.value > 1.5 * start_value:
         raise _divergence(rate, epoch + 1)
     separated = point.value < floor
@@ -185,7 +188,9 @@ class _Gauge:
 
     def has_arrived(self, point: Point, units: FloatArray, mass: float) -> bool:
         """The decrement costs a Hessian, so it is measured only when the gradient is small."""
-        hint = np.square(point.gradient * units).sum() / mass / 2 / (point.value + self._least_value or 1)
+        hint = (
+            np.square(point.gradient / mass * units).sum() * mass / 2 / (point.value + self._least_value or 1)
+        )
         if hint > self._next_look:
             return False
         if (gap := self.measure(point)) > self._tol:
@@ -197,5 +202,5 @@ class _Gauge:
         if point is not self._measured:
             raised = replace(point, value=point.value + self._least_value)
             self._measured = point
-            self.gaps.append(Directions(self._objective).next(raised, self._tol, full_step=True)[1])
+            self.gaps.append(Directions(self._objective).next(raised, self._tol)[1])
         return self.gaps[-1]

@@ -6,7 +6,6 @@ good. Whenever they are not, it is built again and better, and in the end exactl
 steps depends on these choices: the gradient is always exact, and so is the optimum.
 """
 
-from collections import deque
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from surefit.linear.curvature import (
     scaled_hessian,
 )
 from surefit.linear.hessian import term_count
+from surefit.linear.losses import SQUARED
 from surefit.linear.objective import Objective, Point
 
 _FREE_NS = 300e3  # a Hessian that takes less is always exact and new
@@ -30,7 +30,9 @@ _MOST_FACTORED = 4000  # parameters: 128 MB, and most of a second
 _MOST_PASSES = 2000  # for one solve by conjugate gradients
 _COSTLY = 40  # passes: conjugate gradients get the first try if a Hessian takes more
 _NEAR = 1e-4  # within this relative gap, the Hessian hardly changes any more
-_MEMORY = 12
+_SHORT = 0.25  # of a full step
+_UNDAMPED = 1e-8  # the gap from which damping is dropped
+_MEMORY = 12  # steps on one Hessian
 
 
 class Directions:
@@ -51,7 +53,8 @@ class Directions:
             self._size > 200 and self._hessian_ns() > _COSTLY * self._pass_ns
         )
         self._inverse: Inverse | None = None
-        self._corrections: deque[tuple[FloatArray, FloatArray, float]] = deque(maxlen=_MEMORY)
+        self._corrections: list[tuple[FloatArray, FloatArray, float]] = []
+        self._damping = 0.0
         self._last: Point | None = None
         self._last_gap = self._gap_when_built = np.inf
         #: Whether the last direction came from the exact Hessian at its own point.
@@ -61,22 +64,30 @@ class Directions:
         #: Whether the Hessian had flat directions, which the gap does not cover.
         self.singular = False
 
-    def next(self, point: Point, tol: float, full_step: bool) -> tuple[FloatArray, float]:
-        """A direction of descent, and the share of the objective that a step along it should remove."""
+    def next(self, point: Point, tol: float, length: float = 1) -> tuple[FloatArray, float]:
+        """A direction of descent, and the share of the objective that a step along it should remove.
+
+        `length` is how much of the last direction was taken.
+        """
         if self._iterative:
             return self._by_conjugate_gradients(point, tol)
-        if self._inverse is None or self._last is None or self._free:
+        if self._inverse is None or self._last is None:
             return self._renewed(point)
         moved, change = point.parameters - self._last.parameters, point.gradient - self._last.gradient
+        if self._objective.loss.is_log_loss and (self._damping or 0 < length < _SHORT):
+            return self._damped(point, tol, length, moved, self._last.gradient)
+        if self._free:
+            return self._renewed(point)
+        full_step = length == 1
         if (bend := float(np.vdot(moved, change))) > 0:
             self._corrections.append((moved, change, bend))
         direction, gap = self._corrected(point, self._inverse)
         stale = self._gap_when_built > _NEAR
         # A new Hessian is worth its passes if it would do more with them than this one is doing.
         slow = gap > self._last_gap * 1e-4 ** (1 / (1 + self._hessian_ns() / self._pass_ns))
-        if not full_step or (stale if gap <= tol else slow):
+        if not full_step or (stale if gap <= tol else slow or len(self._corrections) == _MEMORY):
             if not (stale and full_step):
-                self._terms *= 4
+                self._terms = min(4 * self._terms, self._every)
             return self._renewed(point)
         self._last, self._last_gap, self.exact = point, gap, False
         return direction, gap
@@ -84,7 +95,27 @@ class Directions:
     def exactly(self, point: Point, tol: float) -> tuple[FloatArray, float]:
         """As `next`, sparing no cost, now and from now on."""
         self._terms, self._dtype, self._free = self._every, np.float64, True
-        return self.next(point, tol, True)
+        self._damping = 0.0
+        return self.next(point, tol)
+
+    def _damped(
+        self, point: Point, tol: float, length: float, moved: FloatArray, last_gradient: FloatArray
+    ) -> tuple[FloatArray, float]:
+        """Levenberg's remedy for a step that overshot where the loss is nearly flat, as for a rare class."""
+        if 0 < length < _SHORT:
+            framed = moved / np.append(self._objective.frame.scale, 1)[:, None]
+            self._damping = max(
+                4 * self._damping, -float(np.vdot(last_gradient, moved) / np.vdot(framed, framed))
+            )
+            self._terms = min(4 * self._terms, self._every)
+        else:
+            self._damping /= 10 if length == 1 else 1
+        direction, gap = self._renewed(point)
+        if gap > max(tol, _UNDAMPED) and length:
+            self.exact = False
+            return direction, gap
+        self._damping = 0.0  # it makes the gap look smaller than it is
+        return self._renewed(point)
 
     def _term_ns(self) -> float:
         return gram_ns(self._objective.blocks.values_per_row, self._objective.dense, self._dtype)
@@ -98,7 +129,7 @@ class Directions:
         while self._inverse is None:
             self.exact = self._terms >= self._every and self._dtype == np.float64
             with np.errstate(over="ignore", invalid="ignore"):  # float32 may overflow
-                matrix, units = scaled_hessian(self._objective, self._terms, self._dtype)
+                matrix, units = scaled_hessian(self._objective, self._terms, self._dtype, self._damping)
             self._inverse = factored(matrix, units, self._dtype)
             self.singular = self._inverse is None and self.exact
             if self.singular:
@@ -127,6 +158,10 @@ class Directions:
         def enough(decrement: float) -> float:
             """Solve roughly while far away, and never far beyond the tolerance."""
             gap = decrement / point.value if point.value else 0.0
+            if (
+                self._objective.loss == SQUARED and gap > tol and self._objective.constant
+            ):  # one step can finish
+                return 0.1 * tol * max(point.value - decrement, self._objective.constant)
             return decrement * min(0.03, max(gap**0.5, 0.03 * tol / gap) if gap else 1)
 
         can_factor = self._size <= _MOST_FACTORED

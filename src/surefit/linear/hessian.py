@@ -53,7 +53,7 @@ def hessian(objective: Objective, terms: float = np.inf, dtype: Any = np.float64
     first, second = np.tril_indices(outputs, -1)
     matrix[first, second] = matrix[second, first] = -pairs
     matrix[range(outputs), range(outputs)] = -matrix.sum(axis=0)
-    return matrix.transpose(2, 0, 3, 1).reshape(size * outputs, -1)
+    return np.ascontiguousarray(matrix.transpose(2, 0, 3, 1)).reshape(size * outputs, -1)
 
 
 def _block_mass(rows: Any, targets: Any, weights: Any, shifts: Any, curvature: FloatArray) -> float:
@@ -85,8 +85,8 @@ def _block_grams(
         np.empty(pairs * n_rows, np.intp), np.empty(pairs * n_rows), np.zeros(pairs + 1, np.intp)
     )
     _select(factors, threshold, _LUCK, *selection)
-    kept = selection.starts[-1]
-    return grams(rows, None, selection._replace(picks=selection.picks[:kept]), frame, dtype)
+    picks, chosen, starts = selection
+    return grams(rows, None, Selection(picks[: starts[-1]], chosen[: starts[-1]], starts), frame, dtype)
 
 
 @kernel

@@ -28,7 +28,7 @@ class History:
         """Add an epoch, and return its validation loss (infinite if no rows are held out)."""
         self.last_loss, held_out = self._add_scores("", objective, point, mass), np.inf
         if self._validation is not None:
-            checked = self._validation.at(point.parameters)
+            checked = self._validation.glance(point.parameters)
             held_out = self._add_scores("validation_", self._validation, checked, self._validation_mass)
         if self._record_path:
             coef, intercept = objective.coefficients(point.parameters)

@@ -33,7 +33,7 @@ def maximise_likelihood(
             parameters = np.vstack([axes @ solution.coef.T, solution.intercept])
         else:  # some columns repeat others exactly: take the shortest of the equally good solutions
             parameters = solution.parameters.copy()
-            excess = whitening.null @ np.linalg.lstsq(whitening.null, parameters[:-1])[0]
+            excess = whitening.redundant(parameters[:-1])
             parameters[:-1] -= excess
             parameters[-1] += whitening.offsets @ excess
         coef, intercept = objective.coefficients(parameters)

@@ -56,7 +56,7 @@ def newton(
         history: list[float] = []
         separated, length = False, 1.0
         while True:
-            direction, gap = directions.next(point, tol, full_step=length == 1)
+            direction, gap = directions.next(point, tol, length)
             if may_separate and gap <= _SEPARATION_SHOWS:
                 if not directions.exact:
                     direction, gap = directions.exactly(point, tol)
@@ -120,7 +120,8 @@ def _between(low: tuple[float, float, float], high: tuple[float, float, float]) 
 
 def _rehearsal(objective: Objective) -> FloatArray:
     """A start: with many dense rows, a rough fit to a sample saves the first several passes."""
-    blank = objective.blank()
+    # With several classes, giving each its share would leave the rare ones too little curvature to go by.
+    blank = objective.blank() if objective.loss.outputs == 1 else np.zeros(objective.shape)
     blocks = objective.blocks
     if not objective.dense or blocks.n_rows < _REHEARSAL_STRIDE * max(_REHEARSAL_ROWS * blank.size, 2000):
         return blank

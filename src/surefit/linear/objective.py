@@ -10,7 +10,14 @@ from surefit.compute.arrays import FloatArray, Matrix
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame, is_dense
 from surefit.linear.losses import Loss
-from surefit.linear.passes import Model, as_parameters, block_hessian_product, block_losses, scores_of
+from surefit.linear.passes import (
+    Model,
+    as_parameters,
+    block_hessian_product,
+    block_loss_alone,
+    block_losses,
+    scores_of,
+)
 
 Result = TypeVar("Result")
 
@@ -87,10 +94,17 @@ class Objective:
     def at(self, parameters: FloatArray) -> Point:
         """One pass, which also leaves each row's curvature there for the Hessian."""
         value, right, *sums = self.sum(block_losses, self.loss, self.model(parameters))
-        penalty = self.alpha / 2 * float(np.vdot(parameters[:-1], parameters[:-1])) if self.alpha else 0.0
-        return Point(
-            parameters, value + penalty + self.constant, self._penalised(sums, parameters), value, right
+        return self._point(parameters, value, right, self._penalised(sums, parameters))
+
+    def glance(self, parameters: FloatArray) -> Point:
+        """A quicker pass, which gives no gradient and leaves no curvature."""
+        return self._point(
+            parameters, *self.sum(block_loss_alone, self.loss, self.model(parameters)), np.empty(0)
         )
+
+    def _point(self, parameters: FloatArray, loss: float, right: float, gradient: FloatArray) -> Point:
+        penalty = self.alpha / 2 * float(np.vdot(parameters[:-1], parameters[:-1])) if self.alpha else 0.0
+        return Point(parameters, loss + penalty + self.constant, gradient, loss, right)
 
     def hessian_times(self, direction: FloatArray) -> FloatArray:
         """With the Hessian at the point last visited."""
@@ -116,11 +130,12 @@ class Objective:
 
     def coefficients(self, parameters: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The reverse of `parameters_of`."""
-        return parameters[:-1].T.copy(), parameters[-1] - self.frame.centre @ parameters[:-1]
+        return parameters[:-1].copy().T, parameters[-1] - self.frame.centre @ parameters[:-1]
 
     def _penalised(self, sums: Any, parameters: FloatArray) -> FloatArray:
         gradient = as_parameters(sums[0], sums[1], self.frame.centre, self.dense)
-        gradient[:-1] += self.alpha * parameters[:-1]
+        if self.alpha:
+            gradient[:-1] += self.alpha * parameters[:-1]
         if not self.fit_intercept:
             gradient[-1] = 0
         return gradient

@@ -14,6 +14,7 @@ from surefit.compute.row_products import CHUNK, add_rows, score_rows
 from surefit.compute.simd import fill, lane_count, lanes, load, store, total, where
 from surefit.linear.losses import Loss, single_loss, softmax_loss
 
+_LANES = lane_count(np.float64)
 _ABSENT = read_only(np.empty(0))
 _UNWANTED = np.empty((0, 1))
 
@@ -27,13 +28,21 @@ class Model(NamedTuple):
 
     @staticmethod
     def of(parameters: FloatArray, centre: FloatArray, dense: bool) -> "Model":
-        coef, intercept = parameters[:-1], parameters[-1]
+        model = Model.uncentred(parameters[:-1].T, parameters[-1].copy(), dense)
         if not dense:
-            return Model(np.ascontiguousarray(coef), intercept - centre @ coef, centre)
-        n_columns = len(centre)
-        padded = np.zeros((len(intercept) + 1, n_columns + -n_columns % lane_count(np.float64)))
-        padded[0, :n_columns], padded[1:, :n_columns] = centre, coef.T
-        return Model(padded[1:], intercept.copy(), padded[0])
+            return Model(model.coef, model.intercept - centre @ model.coef, centre)
+        model.centre[: len(centre)] = centre
+        return model
+
+    @staticmethod
+    def uncentred(coef: FloatArray, intercept: FloatArray, dense: bool) -> "Model":
+        """From `coef` of shape `(outputs, columns)`."""
+        if not dense:
+            return Model(np.require(coef.T, np.float64, ["C", "W"]), intercept, np.empty(0))
+        outputs, n_columns = coef.shape
+        padded = np.zeros((outputs + 1, n_columns + -n_columns % _LANES))
+        padded[1:, :n_columns] = coef
+        return Model(padded[1:], intercept, padded[0])
 
     def zeros(self) -> "Model":
         return Model(np.zeros(self.coef.shape), np.zeros(len(self.intercept)), self.centre)
@@ -103,6 +112,15 @@ def block_losses(
     return picked_losses(rows, picks, RowValues.of(targets, weights, shifts), loss, model, curvature)
 
 
+def block_loss_alone(
+    rows: Any, targets: FloatArray, weights: Any, shifts: Any, curvature: Any, loss: Loss, model: Model
+) -> tuple[float, float]:
+    """The first two results of `block_losses`."""
+    picks = np.arange(len(targets)) if weights is None else np.flatnonzero(weights)
+    values, no_sums = RowValues.of(targets, weights, shifts), Model(_UNWANTED, np.empty(0), model.centre)
+    return _losses(rows, picks, values, loss, model, Workspace.of(loss.outputs), no_sums, _UNWANTED)
+
+
 def picked_losses(
     rows: Any,
     picks: IntArray,
@@ -131,7 +149,7 @@ def block_hessian_product(
 def _scores(rows: Any, picks: IntArray, model: Model, scores: FloatArray, out: FloatArray) -> None:
     for first in range(0, len(picks), CHUNK):
         stop = min(first + CHUNK, len(picks))
-        score_rows(rows, picks, first, stop, model.centre, model.coef, scores)
+        score_rows(rows, picks, first, stop, model.centre, model.coef, scores, True)
         for k in range(len(scores)):
             for i in range(first, stop):
                 out[i, k] = scores[k, i - first] + model.intercept[k]
@@ -160,9 +178,9 @@ def add_losses(
     work: Workspace,
     sums: Model,
 ) -> tuple[float, float]:
-    """For a chunk of rows: add their gradient to `sums`; return their loss and the weight classed rightly."""
+    """A chunk's loss and the weight classed rightly. `sums`, unless empty, gain their gradient."""
     scores, gathered, count = work.scores, work.gathered, stop - first
-    score_rows(rows, picks, first, stop, model.centre, model.coef, scores)
+    score_rows(rows, picks, first, stop, model.centre, model.coef, scores, len(sums.intercept) == 0)
     for i in range(count):
         row = np.uint64(picks[first + i])
         gathered[0, i] = values.targets[row]
@@ -185,7 +203,8 @@ def add_losses(
             value, winner = softmax_loss(scores, at, target, weight, work.curvature)
         paid += where(weight > 0, weight * value, 0)
         right += where(winner == target, weight, 0)
-    _add_chunk(rows, picks, first, stop, work, sums)
+    if len(sums.intercept):
+        _add_chunk(rows, picks, first, stop, work, sums)
     return total(paid), total(right)
 
 
@@ -225,7 +244,7 @@ def _hessian_product(
     scores, outputs = work.scores, curvature.shape[1]
     for first in range(0, len(picks), CHUNK):
         stop = min(first + CHUNK, len(picks))
-        score_rows(rows, picks, first, stop, direction.centre, direction.coef, scores)
+        score_rows(rows, picks, first, stop, direction.centre, direction.coef, scores, False)
         for i in range(stop - first):
             row, mean, weight = picks[first + i], 0.0, 1.0
             if outputs > 1:  # softmax: w (diag(p) - p pᵀ)

@@ -30,12 +30,11 @@ def linear_scores(X: Matrix, coef: FloatArray, intercept: Any) -> FloatArray:
     """`X @ coef.T + intercept` in float64, for `coef` of shape `(outputs, columns)`."""
     if coef.ndim != 2 or coef.shape[1] != X.shape[1]:
         raise ValueError(f"the coefficients have shape {coef.shape}, but X has {X.shape[1]} columns")
-    parameters = np.empty((X.shape[1] + 1, len(coef)))
-    parameters[:-1], parameters[-1] = coef.T, intercept
     dense, scores = isinstance(X, np.ndarray), np.empty((X.shape[0], len(coef)))
+    model = Model.uncentred(coef, np.full(len(coef), intercept, np.float64), dense)
     blocks = RowBlocks(X, scores)
     row_ns = pass_ns(blocks.values_per_row, len(coef), dense) / 2
-    blocks.map(block_scores, Model.of(parameters, np.zeros(X.shape[1]), dense), ns_per_row=row_ns)
+    blocks.map(block_scores, model, ns_per_row=row_ns)
     return scores
 
 

@@ -20,6 +20,7 @@ from surefit.linear.regression_summary import half_widths, summarise_regression
 from surefit.linear.summary import Summary, column_names, listed
 
 _MOST_SPARSE_COLUMNS = 1000  # for a Gram matrix
+_MOST_PENALISED_SPARSE_COLUMNS = 300  # fewer, since no rank or intervals are wanted of it
 _FEW_COLUMNS = 64  # a Gram matrix suits these however few the rows
 _SOLVERS = "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
 
@@ -50,7 +51,10 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
         targets = given.reshape(len(given), -1)
         alphas, names = self._alphas(targets.shape[1]), getattr(self, "feature_names_in_", None)
         dense = isinstance(X, np.ndarray)
-        by_gram = X.shape[1] <= (max(X.shape[0], _FEW_COLUMNS) if dense else _MOST_SPARSE_COLUMNS)
+        most_sparse = (
+            _MOST_PENALISED_SPARSE_COLUMNS if alphas.all() and len(alphas) == 1 else _MOST_SPARSE_COLUMNS
+        )
+        by_gram = X.shape[1] <= (max(X.shape[0], _FEW_COLUMNS) if dense else most_sparse)
         if not by_gram or (weights is not None and not weights.all()):  # else the Gram matrix will tell
             require_finite(X, names)
 
@@ -247,7 +251,7 @@ class Ridge(_LeastSquares):
     alpha : float, or one for each target
     fit_intercept : bool
     tol, max_iter
-        For sparse X of over 1,000 columns: the share of the objective that may remain removable, and
+        For sparse X of over 300 columns: the share of the objective that may remain removable, and
         the most Newton steps (100 if None).
     copy_X, solver, random_state
         Accepted, and without effect. X is never changed.

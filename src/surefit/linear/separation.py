@@ -42,7 +42,8 @@ def falls_for_ever(objective: Objective, direction: FloatArray) -> bool:
         return False
     # A row that is merely far out looks the same, but without it the others still hold every parameter.
     blocks.map(_forget_receding, model, 100 * _ROUNDING * most, ns_per_row=objective.row_ns)
-    return factored(*scaled_hessian(objective), np.float64) is None
+    matrix, units = scaled_hessian(objective)
+    return not units.all() or factored(matrix, units, np.float64) is None
 
 
 def _least_weight(rows: Any, targets: Any, weights: FloatArray | None, *_: Any) -> float:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 from scipy.linalg import lapack
 
 from surefit.compute.arrays import FloatArray, IntArray
@@ -47,16 +48,32 @@ class Whitening:
 
     def aliased(self) -> IntArray:
         """The columns that are combinations of those before them, and of the intercept."""
-        null = self.null * np.where(self.lengths > 0, self.lengths, 1)[:, None]
-        found = []
-        while null.shape[1]:
-            null = null / np.abs(null).max(axis=0)
-            sizes = np.abs(null).max(axis=1)
-            found.append(last := np.flatnonzero(sizes > 1e-9)[-1])
-            pivot = np.abs(null[last]).argmax()
-            null = np.delete(null - np.outer(null[:, pivot], null[last] / null[last, pivot]), pivot, axis=1)
-            null[last] = 0
+        alone = np.count_nonzero(self.null, axis=0) == 1
+        found = np.nonzero(self.null[:, alone])[0].tolist()
+        if not alone.all():
+            # From the last column back, take each that plays a part in a dependence not yet accounted for.
+            null = np.linalg.qr(self.null[:, ~alone] * self.lengths[:, None])[0]
+            spanned, count = np.zeros((null.shape[1], null.shape[1])), 0
+            for column in np.flatnonzero(null.any(axis=1))[::-1]:
+                part = null[column]
+                for _ in range(2):
+                    part = part - spanned[:count] @ part @ spanned[:count]
+                if count < len(spanned) and (size := np.linalg.norm(part)) > 1e-9:
+                    spanned[count], count = part / size, count + 1
+                    found.append(column)
         return np.sort(np.array(found, np.intp))
+
+    def redundant(self, coef: FloatArray) -> FloatArray:
+        """The part of these coefficients (one set in each column) that changes no fitted value."""
+        return _along(self.null, coef)
+
+
+def _along(null: FloatArray, coef: FloatArray) -> FloatArray:
+    shared = null[:, np.count_nonzero(null, axis=0) > 1]
+    if not shared.size:
+        return np.zeros_like(coef)
+    shared = shared / np.linalg.norm(shared, axis=0)
+    return np.asarray(shared @ linalg.lstsq(shared, coef, lapack_driver="gelsy")[0])
 
 
 def whiten(blocks: RowBlocks, frame: ColumnFrame, first: Scatter, alpha: float, centred: bool) -> Whitening:
@@ -72,18 +89,14 @@ def whiten(blocks: RowBlocks, frame: ColumnFrame, first: Scatter, alpha: float, 
     # Each vector of the basis combines the framed columns. Most remain a single column.
     basis, derived = np.eye(size), np.zeros(size, bool)
     live, floors = np.ones(size, bool), noise.copy()
-    matrix = matrix + np.diag(penalty**2)
+    matrix = matrix + np.diag(penalty**2) if alpha else matrix
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         lengths = np.sqrt(np.maximum(matrix.diagonal(), 0))
         live &= lengths > floors
-        order, factor = _pivoted_cholesky(matrix, lengths, np.flatnonzero(live))
-        good, doubtful = order[: len(factor)], order[len(factor) :]
-        inverse = (lapack.dtrtri(factor[:, : len(good)])[0] if len(good) else factor[:, :0]) / lengths[
-            good, None
-        ]
+        good, doubtful, inverse, coupling = _pivoted_cholesky(matrix, lengths, np.flatnonzero(live))
         if not len(doubtful):
             break
-        basis[:, doubtful] -= basis[:, good] @ (inverse @ factor[:, len(good) :] * lengths[doubtful])
+        basis[:, doubtful] -= basis[:, good] @ (inverse @ coupling)
         derived[doubtful] = True
         if not rounds_left:
             live[doubtful] = False
@@ -98,17 +111,18 @@ def whiten(blocks: RowBlocks, frame: ColumnFrame, first: Scatter, alpha: float, 
         root = np.zeros((size, len(good)))
         root[good] = inverse
     lengths = np.hypot(spreads, penalty)
-    condition = float(np.square(root * lengths[:, None]).sum()) if len(good) else 1.0
-    error = _EPSILON * (
-        float(np.square(inverse * np.sqrt(matrix.diagonal()[good, None])).sum()) + condition**0.5
+    condition = float(np.einsum("ij,ij->i", root, root) @ lengths**2)
+    error = _EPSILON * float(
+        np.einsum("ij,ij->i", inverse, inverse) @ matrix.diagonal()[good] + condition**0.5
     )
     # What a dependence seems to take from an unrelated column is rounding, which a small unit would magnify.
     null = basis[:, ~live]
     null[(np.abs(null) * spreads[:, None] <= 4 * floors[~live]) & ~np.eye(size, dtype=bool)[:, ~live]] = 0
-    root, null = root * scale[:, None], null * scale[:, None]
+    root *= scale[:, None]
+    null *= scale[:, None]
     if null.size and root.size:  # of all the solutions, take the shortest
         null /= np.abs(null).max(axis=0)
-        root -= null @ np.linalg.lstsq(null, root)[0]
+        root -= _along(null, root)
     return Whitening(root, null, offsets / scale, lengths / scale, condition, error)
 
 
@@ -117,14 +131,21 @@ def _precision(blocks: RowBlocks) -> float:
     return float(np.finfo((rows if isinstance(rows, np.ndarray) else rows.data).dtype).eps)
 
 
-def _pivoted_cholesky(matrix: FloatArray, lengths: FloatArray, live: IntArray) -> tuple[IntArray, FloatArray]:
-    """The live columns in the order chosen, and a row of the upper factor for each that can be trusted."""
+def _pivoted_cholesky(
+    matrix: FloatArray, lengths: FloatArray, live: IntArray
+) -> tuple[IntArray, IntArray, FloatArray, FloatArray]:
+    """The live columns that can be trusted and the rest, and for the factor [R S] of the first, R⁻¹ and S."""
     if not len(live):
-        return live, np.empty((0, 0))
-    unit = matrix if len(live) == len(matrix) else matrix[np.ix_(live, live)]
-    unit = unit / lengths[live] / lengths[live, None]
-    factor, order, rank, _ = lapack.dpstrf(unit.T, tol=_LEAST_PIVOT, overwrite_a=True)
-    return live[order - 1], np.triu(factor[:rank])
+        return live, live, np.empty((0, 0)), np.empty((0, 0))
+    unit = (matrix if len(live) == len(matrix) else matrix[np.ix_(live, live)]) / lengths[live]
+    unit /= lengths[live, None]
+    # LAPACK's lower triangle, in its column order, is the upper one here.
+    factor, order, rank, _ = lapack.dpstrf(unit.T, tol=_LEAST_PIVOT, lower=True, overwrite_a=True)
+    good, doubtful = live[order[:rank] - 1], live[order[rank:] - 1]
+    coupling = factor[rank:, :rank].T * lengths[doubtful]
+    inverse = np.triu(lapack.dtrtri(factor[:rank, :rank], lower=True, overwrite_c=True)[0].T)
+    inverse /= lengths[good, None]
+    return good, doubtful, inverse, coupling
 
 
 def _scatter_in_basis(
