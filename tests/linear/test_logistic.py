@@ -73,12 +73,30 @@ def test_a_category_that_holds_one_class_only_is_separation(n, k, layout, mixed)
     assert stationarity(LogisticRegression(alpha=0).fit(layout(X), y), X, y, 0) < 1e-7
 
 
+def test_separation_among_too_many_columns_for_a_hessian():
+    r = default_rng(0)
+    places = np.int32([np.arange(201), np.r_[np.arange(200) % 5, 99_999]])
+    X, y = sparse.csr_array((np.ones(201), tuple(places))), r.random(201) < 0.5
+    with pytest.warns(SeparationWarning):
+        LogisticRegression(alpha=0).fit(X, y)
+
+
 @pytest.mark.parametrize("far", [1e3, 1e6, 1e9])
 def test_a_far_row_on_its_own_side_is_not_separation(far):
     X, y = noisy_classes(300, 2, 2)
     expected = LogisticRegression(alpha=0).fit(X, y).coef_
     X, y = np.r_[X, far * expected], np.r_[y, 1]
     assert_allclose(LogisticRegression(alpha=0).fit(X, y).coef_, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_classes_among_heavy_tailed_rows(seed):
+    r = default_rng(seed)
+    X = r.standard_cauchy((3000, 5))
+    y = (X.clip(-9, 9) @ r.normal(size=(5, 5)) + [0, -3, -12, -20, -25] + r.gumbel(size=(3000, 5))).argmax(
+        axis=1
+    )
+    assert stationarity(LogisticRegression(alpha=1e-3).fit(X, y), X, y, 1e-3) < 1e-5
 
 
 def test_diabetes(pima_split):

@@ -1,4 +1,4 @@
-"""Predictions of a model that was fitted by the log loss."""
+"""Predictions of linear classifiers, and the probabilities of those fitted by the log loss."""
 
 from typing import Any
 
@@ -11,11 +11,11 @@ from surefit.compute.arrays import FloatArray
 from surefit.linear.prediction import LinearModel, fitted_scores, require_floats
 
 
-class LogLossClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
+class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
     classes_: NDArray[Any]
 
     def decision_function(self, X: Any) -> FloatArray:
-        """The log odds of the second class or, with more than two, a score for each."""
+        """The score of the second class (its log odds, under the log loss) or, with more, of each."""
         scores = fitted_scores(self, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
@@ -23,6 +23,15 @@ class LogLossClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         scores = self.decision_function(X)
         return np.asarray(self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)))
 
+    def _check_fitted_state(self) -> None:
+        if np.ndim(self.classes_) != 1 or len(self.classes_) < 2:
+            raise ValueError("classes_ should list at least two classes")
+        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
+        require_floats("coef_", self.coef_, (outputs, self.n_features_in_))
+        require_floats("intercept_", self.intercept_, (outputs,))
+
+
+class LogLossClassifier(LinearClassifier):
     def predict_proba(self, X: Any) -> FloatArray:
         """The probability of each of `classes_`."""
         scores = self.decision_function(X)
@@ -30,7 +39,7 @@ class LogLossClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
             return np.asarray(special.softmax(scores, axis=1))
         odds = np.empty((len(scores), 2))
         with np.errstate(over="ignore"):
-            np.exp(scores, out=odds[:, 0]), np.exp(-scores, out=odds[:, 1])
+            odds[:, 0], odds[:, 1] = np.exp(scores), np.exp(-scores)
         odds += 1
         return np.reciprocal(odds, out=odds)
 
@@ -39,10 +48,3 @@ class LogLossClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
         if scores.ndim == 2:
             return np.asarray(special.log_softmax(scores, axis=1))
         return np.asarray(special.log_expit(np.stack([-scores, scores], axis=1)))
-
-    def _check_fitted_state(self) -> None:
-        if np.ndim(self.classes_) != 1 or len(self.classes_) < 2:
-            raise ValueError("classes_ should list at least two classes")
-        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
-        require_floats("coef_", self.coef_, (outputs, self.n_features_in_))
-        require_floats("intercept_", self.intercept_, (outputs,))

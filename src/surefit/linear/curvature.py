@@ -14,10 +14,12 @@ from surefit.linear.objective import Objective
 #: Multiplies an array shaped like the parameters by the inverse of a Hessian.
 Inverse: TypeAlias = Callable[[FloatArray], FloatArray]
 
+MOST_FACTORED = 4000  # parameters: 128 MB, and most of a second
+
 _EPSILON = float(np.finfo(np.float64).eps)
 _TINY = float(np.finfo(np.float64).tiny)
 # Reciprocal condition numbers.
-_SINGULAR = 1e-13
+SINGULAR = 1e-13
 _SINGULAR_IN_FLOAT32 = 2e-8
 
 
@@ -55,7 +57,7 @@ def factored(matrix: FloatArray, units: FloatArray, dtype: Any) -> Inverse | Non
     """The inverse of a scaled Hessian, or None if it is too near singular for its precision."""
     norm = np.abs(matrix).sum(axis=0).max()
     factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
-    least = _SINGULAR if dtype == np.float64 else _SINGULAR_IN_FLOAT32
+    least = SINGULAR if dtype == np.float64 else _SINGULAR_IN_FLOAT32
     if failed or not np.isfinite(norm) or not lapack.dpocon(factor, norm, uplo="L")[0] > least:
         return None
     return _in_units(lambda vector: lapack.dpotrs(factor, vector, lower=True)[0], units)

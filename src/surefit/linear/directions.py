@@ -13,6 +13,7 @@ import numpy as np
 from surefit.compute.arrays import FloatArray
 from surefit.compute.gram import gram_ns
 from surefit.linear.curvature import (
+    MOST_FACTORED,
     Inverse,
     conjugate_gradients,
     diagonal_inverse,
@@ -26,7 +27,6 @@ from surefit.linear.objective import Objective, Point
 
 _FREE_NS = 300e3  # a Hessian that takes less is always exact and new
 _TERMS_PER_PARAMETER = 100
-_MOST_FACTORED = 4000  # parameters: 128 MB, and most of a second
 _MOST_PASSES = 2000  # for one solve by conjugate gradients
 _COSTLY = 40  # passes: conjugate gradients get the first try if a Hessian takes more
 _NEAR = 1e-4  # within this relative gap, the Hessian hardly changes any more
@@ -49,7 +49,7 @@ class Directions:
         if not self._free:
             self._dtype = np.float32 if objective.dense else np.float64
             self._terms = max(_TERMS_PER_PARAMETER * self._size, 0.3 * self._pass_ns / self._term_ns())
-        self._iterative = self._size > _MOST_FACTORED or (
+        self._iterative = self._size > MOST_FACTORED or (
             self._size > 200 and self._hessian_ns() > _COSTLY * self._pass_ns
         )
         self._inverse: Inverse | None = None
@@ -164,7 +164,7 @@ class Directions:
                 return 0.1 * tol * max(point.value - decrement, self._objective.constant)
             return decrement * min(0.03, max(gap**0.5, 0.03 * tol / gap) if gap else 1)
 
-        can_factor = self._size <= _MOST_FACTORED
+        can_factor = self._size <= MOST_FACTORED
         most_passes = int(self._hessian_ns() / self._pass_ns) + 1 if can_factor else _MOST_PASSES
         diagonal = diagonal_inverse(self._objective)
         step, self.reliable = conjugate_gradients(

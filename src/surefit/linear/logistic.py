@@ -72,7 +72,7 @@ class LogisticRegression(LogLossClassifier):
         class_weight: Any = None,
         random_state: Any = None,
         solver: str = "lbfgs",
-        max_iter: int = 100,
+        max_iter: int = 300,
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,

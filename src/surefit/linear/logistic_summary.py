@@ -8,7 +8,7 @@ from scipy import special
 from surefit.compute.arrays import FloatArray
 from surefit.compute.convergence import Convergence
 from surefit.linear import summary
-from surefit.linear.curvature import inverse_root, scaled_hessian
+from surefit.linear.curvature import SINGULAR, inverse_root, scaled_hessian
 from surefit.linear.likelihood import ILL_CONDITIONED, rotated, whitening_of
 from surefit.linear.objective import Objective
 from surefit.linear.separation import SEPARATED
@@ -84,7 +84,7 @@ def _standard_errors(
         parameters = inner.parameters_of(coef, at_means - coef @ (whitening.offsets @ axes))
     point = inner.at(parameters)
     matrix, units = scaled_hessian(inner)
-    root = inverse_root(matrix, 1e-13) * units[:, None]
+    root = inverse_root(matrix, SINGULAR) * units[:, None]
     decrement = np.square(point.gradient.ravel()[: len(root)] @ root).sum() / 2
     summary.require_training_rows(decrement, max(1e-9, 10 * gap) * point.value)
 

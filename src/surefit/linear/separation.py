@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from surefit.compute.arrays import FloatArray
-from surefit.linear.curvature import factored, scaled_hessian
+from surefit.linear.curvature import MOST_FACTORED, SINGULAR, scaled_hessian
 from surefit.linear.objective import Objective
 from surefit.linear.passes import Model, scores_of
 
@@ -30,20 +30,26 @@ def proof_of_separation(objective: Objective) -> float:
 
 
 def falls_for_ever(objective: Objective, direction: FloatArray) -> bool:
-    """Whether a Newton step widens some rows' margins by a good part of a unit, and narrows none.
+    """Whether a Newton step that gains next to nothing still moves rows on which some parameter depends.
 
-    Near a true minimum, Newton's steps shrink to nothing. Down an exponential tail they stay of size 1.
-    This spoils the stored curvature.
+    Near a true minimum, Newton's steps shrink to nothing. Down an exponential tail they go on widening
+    margins by about 1. This spoils the stored curvature.
     """
     blocks, model = objective.blocks, objective.model(direction)
     changes = blocks.map(_range_of_changes, model, ns_per_row=objective.row_ns)
     least, most = min(low for low, _ in changes), max(high for _, high in changes)
-    if most < 0.5 or least < -_ROUNDING * most:
-        return False
+    only_widens = least > -_ROUNDING * most
+    if most < 0.5 or direction.size > MOST_FACTORED:
+        return most >= 0.5 and only_widens
     # A row that is merely far out looks the same, but without it the others still hold every parameter.
-    blocks.map(_forget_receding, model, 100 * _ROUNDING * most, ns_per_row=objective.row_ns)
-    matrix, units = scaled_hessian(objective)
-    return not units.all() or factored(matrix, units, np.float64) is None
+    before = _flat_directions(objective)
+    blocks.map(_forget_moving, model, 100 * _ROUNDING * most, ns_per_row=objective.row_ns)
+    return _flat_directions(objective) > (0 if only_widens else before)
+
+
+def _flat_directions(objective: Objective) -> int:
+    values = np.linalg.eigvalsh(scaled_hessian(objective)[0])
+    return int(np.sum(values <= SINGULAR * values[-1]))
 
 
 def _least_weight(rows: Any, targets: Any, weights: FloatArray | None, *_: Any) -> float:
@@ -65,7 +71,7 @@ def _range_of_changes(
     return float(changes.min(initial=0)), float(changes.max(initial=0))
 
 
-def _forget_receding(
+def _forget_moving(
     rows: Any, targets: FloatArray, weights: Any, shifts: Any, curvature: Any, direction: Model, least: float
 ) -> None:
-    curvature[_margin_changes(rows, targets, direction) > least] = 0
+    curvature[np.abs(_margin_changes(rows, targets, direction)) > least] = 0

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from surefit.compute.arrays import FloatArray
+from surefit.compute.text import printable
 
 INTERCEPT = "(intercept)"
 PENALISED = (
@@ -90,7 +91,7 @@ class Summary:
         headings = [_LABELS.get(name, name).format(level=f"{100 * self.level:g}%") for name in self.table]
         columns = [[_shown(name, cell) for cell in cells[:_MOST_SHOWN]] for name, cells in self.table.items()]
         facts = [(_LABELS.get(name, name), _shown(name, value)) for name, value in self.statistics.items()]
-        notes = list(map(_printable, self.notes))
+        notes = list(map(printable, self.notes))
         if (hidden := len(self.table["term"]) - _MOST_SHOWN) > 0:
             notes.append(f"{hidden:,} more coefficients are in the summary's table.")
         return [headings, *zip(*columns, strict=True)], facts, notes
@@ -98,7 +99,7 @@ class Summary:
 
 def _shown(name: str, value: Any) -> str:
     if isinstance(value, str):
-        return _printable(value)
+        return printable(value)
     if np.isnan(value):
         return "-"
     if name in ("n", "degrees_of_freedom"):
@@ -106,10 +107,6 @@ def _shown(name: str, value: Any) -> str:
     if name == "p" or name.endswith("_p"):
         return f"{value:.3g}" if value >= 1e-300 else "<1e-300"
     return f"{value:.4g}" if name in ("t", "z") or name.startswith("odds") else f"{value:.6g}"
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def column_names(estimator: Any) -> list[str]:
