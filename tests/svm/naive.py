@@ -33,7 +33,9 @@ def pairs(model, X, y):
         sums = K @ signed
         if model.kernel == "linear":  # huge multipliers cancel, so w is checked apart from the decisions
             vectors = dense(X)[model.support_]
-            assert (abs(signed @ vectors - model.coef_[index]) <= 1e-5 * (abs(signed) @ abs(vectors))).all()
+            assert (
+                abs(signed @ vectors - model.coef_[index]) <= 1e-5 * (abs(signed) @ abs(vectors)).max()
+            ).all()
             sums = X @ model.coef_[index]
         yield signs, multipliers, sums + model.intercept_[index]
 

@@ -8,6 +8,7 @@ A row's α is held as a *share* of its cost, from 0 to 1; under a hard margin, o
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from surefit.compute.progress import Update
 from surefit.linear.losses import margin_loss
 from surefit.linear.newton import newton
 from surefit.linear.objective import Objective
-from surefit.svm.coordinate_descent import typical_row
+from surefit.svm.kernel_function import squared_norms
 from surefit.svm.solution import MEASURE, Goal, InseparableError, Solution, relative_gap
 
 #: A Newton decrement at which the multipliers reproduce w.
 TIGHT = 1e-15
-_MOST_ROUNDS = 60
+_MOST_ROUNDS, _INNER_STEPS = 60, 100
+_MOST_FAILURES = 8  # rounds in a row that use all their steps
 #: Classes whose hulls come this close, in units of each column's range, are taken to touch.
 _TOUCHING = 1e-9
 
@@ -42,7 +44,7 @@ def augmented_lagrangian(
     hard = math.isinf(C)
     unit, cap = (1.0, math.inf) if hard else (C, 1.0)
     # Where C is huge for the rows' length, the shares that matter are tiny, and a wide start finds them.
-    width = 1e-4 * unit * float(weights.mean()) * typical_row(X, fit_intercept)[1]
+    width = 1e-4 * unit * float(weights.mean()) * _scatter(X)
     width = (width or 1.0) if hard else max(width, 1.0)
     shares, shifts, parameters = np.zeros(len(signs)), np.zeros(len(signs)), None
     objective = Objective.of(X, signs, weights, margin_loss(width, cap), 1 / unit, fit_intercept, shifts)
@@ -51,11 +53,12 @@ def augmented_lagrangian(
         parameters = objective.parameters_of(near_by.coef[None], np.array([near_by.intercept]))
         shares, width = np.abs(near_by.multipliers) / (its_C * weights), width / 8
 
-    steps, inner_tol, history = 0, 1e-4, []
+    steps, failures, inner_tol, history = 0, 0, 1e-4, []
+    best: Solution | None = None
     while True:
         objective.loss = margin_loss(width, cap)
         np.multiply(shares, width, out=shifts)
-        fit = newton(objective, parameters, tol=inner_tol, max_iter=min(goal.max_iter - steps, 100))
+        fit = newton(objective, parameters, tol=inner_tol, max_iter=min(goal.max_iter - steps, _INNER_STEPS))
         parameters, inner = fit.parameters, fit.convergence
         steps += inner.n_iter
         margins = signs * objective.scores(parameters)[:, 0]
@@ -70,20 +73,28 @@ def augmented_lagrangian(
         near = width * float(np.abs(shares - previous).max()) <= goal.violation and history[-1] <= goal.gap
         # Rounding may keep the decrement a little above what was asked.
         converged = near and inner.gap <= (1000 * TIGHT if inner_tol == TIGHT else TIGHT)
-        if converged or steps >= goal.max_iter:
-            break
+        if converged or best is None or history[-1] < best.convergence.gap:
+            record = Convergence(converged, steps, history[-1], MEASURE, ())
+            multipliers = unit * weights * shares * signs
+            best = Solution(multipliers, float(fit.intercept[0]), squared_norm, record, fit.coef[0])
+        failures = failures + 1 if inner.n_iter >= _INNER_STEPS else 0
+        hopeless = len(history) == _MOST_ROUNDS or failures == _MOST_FAILURES
         if hard and margins.min() <= 0:
             # w is the difference between a point in each class's hull, times Σα / 2.
             if np.abs(fit.coef * objective.frame.scale).max() <= _TOUCHING * float(weights @ shares):
                 raise InseparableError("they overlap or touch")
-            if len(history) == _MOST_ROUNDS:
+            if hopeless and best.convergence.gap == 1:
                 raise InseparableError.after(steps)
-        if len(history) == _MOST_ROUNDS:
-            break
+        if converged or hopeless or steps >= goal.max_iter:
+            return replace(best, convergence=replace(best.convergence, n_iter=steps, history=tuple(history)))
         inner_tol = TIGHT if history[-1] < 30 * goal.gap else max(1e-4 * history[-1], TIGHT)
-        if not near and inner.n_iter < 15:  # a narrower width needs fewer rounds, but harder ones
+        if not hard and width > 1e4 and history[-1] > 0.9999:  # the shares are not tiny after all
+            width /= 1e4
+        elif not near and inner.n_iter < 15:  # a narrower width needs fewer rounds, but harder ones
             width /= 4 if inner.n_iter > 2 else 16
 
-    record = Convergence(converged, steps, history[-1], MEASURE, tuple(history))
-    multipliers = unit * weights * shares * signs
-    return Solution(multipliers, float(fit.intercept[0]), squared_norm, record, fit.coef[0])
+
+def _scatter(X: Matrix) -> float:
+    """The rows' mean squared distance from their mean, roughly."""
+    centre = np.asarray(X.sum(axis=0, dtype=np.float64)) / X.shape[0]
+    return max(float(squared_norms(X).mean() - np.square(centre).sum()), 0.0)

@@ -22,16 +22,21 @@ from surefit.svm.kernel_function import squared_norms
 from surefit.svm.solution import MEASURE, Goal, Solution, relative_gap
 
 _PASSES = 300
+_MOST_CHECKS = 40
 _STIFFNESS = 0.1  # as a share of a row's squared length
 
 
-def typical_row(X: Matrix, centred: bool) -> tuple[FloatArray, float]:
-    """A centre (empty for none), and the mean squared distance of some rows from it."""
-    if not isinstance(X, np.ndarray):
-        return np.empty(0), float(np.square(X.data, dtype=np.float64).sum()) / X.shape[0]
-    sample = X[:: len(X) // 256 + 1].astype(np.float64)
-    centre = sample.mean(axis=0) if centred else np.empty(0)
-    return centre, float(squared_norms(sample - centre if centred else sample).mean())
+def _typical_row(X: Matrix, centred: bool) -> tuple[FloatArray, float]:
+    """A centre (empty for none), and a typical row's squared distance from it. Outliers are left out."""
+    sample = X[:: X.shape[0] // 256 + 1]
+    centred = centred and isinstance(X, np.ndarray)
+    while True:
+        centre = sample.mean(axis=0, dtype=np.float64) if centred else np.empty(0)
+        lengths = squared_norms(sample - centre if centred else sample)
+        usual = lengths <= 100 * np.sort(lengths)[len(lengths) // 2]
+        if usual.all() or not lengths[usual].any():
+            return centre, float(lengths.mean())
+        sample = sample[usual]
 
 
 def coordinate_descent(
@@ -45,8 +50,9 @@ def coordinate_descent(
 ) -> Solution:
     """The hinge problem of `solution.py`, or with the hinge `squared`. An iteration visits n rows."""
     n, rows = len(signs), kernel_rows(X)
-    centre, length = typical_row(X, fit_intercept)
-    stiffness = _STIFFNESS * (length or 1.0) * fit_intercept
+    centre, length = _typical_row(X, fit_intercept)
+    # Small costs allow only a small imbalance, which must still be able to move the intercept.
+    stiffness = max(_STIFFNESS * length, 1 / float(costs.sum())) * fit_intercept
     ceilings, ridges = (np.full(n, np.inf), 0.5 / costs) if squared else (costs, np.zeros(n))
     coordinates = Coordinates(signs, np.zeros(n), ceilings, ridges, np.zeros(n), np.arange(n))
     coef, alphas = np.zeros(X.shape[1]), coordinates.alphas
@@ -73,7 +79,12 @@ def coordinate_descent(
             update(passes, f"{MEASURE} {history[-1]:.2g}")
         balanced = abs(sweep.imbalance) <= goal.gap * float(alphas.sum())
         converged = violation <= goal.violation and history[-1] <= goal.gap and balanced
-        if converged or sweep.visits >= most_visits or not math.isfinite(violation):
+        if (
+            converged
+            or sweep.visits >= most_visits
+            or len(history) == _MOST_CHECKS
+            or not math.isfinite(violation)
+        ):
             record = Convergence(converged, passes, history[-1], MEASURE, tuple(history))
             return Solution(alphas * signs, intercept, squared_norm, record, coef)
         # Every row comes back into play, and the bar is raised if it was cleared by those that sat out too.

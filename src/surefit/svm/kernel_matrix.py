@@ -35,10 +35,10 @@ class ComputedMatrix:
     def __init__(self, rows: Placed) -> None:
         self.dtype = rows.dtype
         self.times = rows.times
-        self._rows = rows
+        self.rows = rows
 
     def block(self, rows: IntArray, out: FloatArray) -> None:
-        self._rows.write(rows, rows, out, np.arange(len(rows)))
+        self.rows.write(rows, rows, out, np.arange(len(rows)))
 
     def focus(self, targets: IntArray, lively: BoolArray) -> None:
         pass

@@ -32,7 +32,7 @@ from surefit.compute.tile import HEIGHT, dot_tile, squared_tile
 #: The RBF kernel comes from `|x - y|²` itself, which is safe, or from `x·y`, which is quick.
 RBF_BY_DIFFERENCES, RBF_BY_PRODUCTS, POLYNOMIAL, SIGMOID = range(4)
 
-CHUNK = 256
+_CHUNK = 64 * HEIGHT
 _LOG2_E = math.log2(math.e)
 
 
@@ -61,15 +61,15 @@ class Workspace(NamedTuple):
     panel_row: IntArray
 
     @staticmethod
-    def of(n_sources: int, n_columns: int, longest_sparse_row: int | None, dtype: Any) -> "Workspace":
-        width, chunk, dense = lane_count(dtype), min(n_sources, CHUNK), longest_sparse_row is None
+    def of(n_columns: int, longest_sparse_row: int | None, dtype: Any) -> "Workspace":
+        width, dense = lane_count(dtype), longest_sparse_row is None
         height = n_columns if longest_sparse_row is None else min(longest_sparse_row * width, n_columns) + 1
-        vectors = aligned_zeros((chunk + HEIGHT + height, width), dtype)
+        vectors = aligned_zeros((_CHUNK + height, width), dtype)
         return Workspace(
             vectors[height:],
             vectors[:height],
-            np.empty(chunk, dtype),
-            np.empty((chunk, n_columns * dense), dtype),
+            np.empty(_CHUNK, dtype),
+            np.empty((_CHUNK, n_columns * dense), dtype),
             np.zeros(n_columns * dense),
             np.zeros(n_columns * (not dense), np.uint32),
         )
@@ -178,8 +178,8 @@ def evaluate(
     `matrix[slots[s], start + t] = K[s, t]`. Both are written in whole vectors, so they need padding.
     """
     strip, width = work.strip, lanes(work.strip)
-    for base in range(0, len(sources), CHUNK):
-        chunk = sources[base : base + CHUNK]
+    for base in range(0, len(sources), _CHUNK):
+        chunk = sources[base : base + _CHUNK]
         _copy_sources(source_points.rows, chunk, work)
         for s in range(len(chunk)):
             work.source_offsets[s] = source_points.offsets[chunk[s]]

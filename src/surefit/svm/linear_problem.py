@@ -29,7 +29,7 @@ class LinearProblem:
     def __init__(
         self, X: Matrix, ids: IntArray, signs: FloatArray, weights: FloatArray, fit_intercept: bool = True
     ) -> None:
-        self._table, self._X = X, X if len(ids) == X.shape[0] else X[ids]
+        self._table, self._X = X, _dense_if_no_larger(X if len(ids) == X.shape[0] else X[ids])
         self._signs, self._weights, self._fit_intercept = signs, weights, fit_intercept
         self._start: tuple[Solution, float] | None = None
 
@@ -78,6 +78,7 @@ def fit_squared_hinge(
     update: Update | None,
 ) -> tuple[FloatArray, float, Convergence]:
     """The w and b that minimise `|w|²/2 + C Σ weight · max(0, 1 - y (w·x + b))²`."""
+    X = _dense_if_no_larger(X)
     (n, d), goal, tried, passes = X.shape, _goal(X, tol, max_iter), None, 0
     if (n < 3 * d) if isinstance(X, np.ndarray) else (3 * n < d):
         costs = np.full(n, C) if weights is None else C * weights
@@ -91,6 +92,11 @@ def fit_squared_hinge(
     # The decrement cannot see rows that are about to leave the margin, so it is held to a higher standard.
     fit = newton(objective, start, tol=max(1e-5 * goal.gap, TIGHT), max_iter=max_iter - passes, update=update)
     return fit.coef[0], float(fit.intercept[0]), _plus(fit.convergence, passes)
+
+
+def _dense_if_no_larger(X: Matrix) -> Matrix:
+    """Dense rows are centred before they are multiplied, which sparse ones cannot be."""
+    return X if isinstance(X, np.ndarray) or X.shape[0] * X.shape[1] > 1.5 * X.nnz else X.toarray()
 
 
 def _goal(X: Matrix, tol: float, max_iter: int | None) -> Goal:

@@ -3,23 +3,20 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from surefit.compute import progress
-from surefit.compute.arrays import FloatArray
 from surefit.compute.convergence import Convergence
 from surefit.compute.inputs import check_rows
 from surefit.compute.parameters import check_choice, check_flag, check_integer, check_number
 from surefit.compute.targets import check_labels
+from surefit.linear.classifier import LinearClassifier
 from surefit.linear.losses import class_targets
-from surefit.linear.prediction import fitted_scores, require_floats
 from surefit.svm.linear_problem import LinearProblem, fit_squared_hinge
 from surefit.svm.one_vs_one import side_by_side
 from surefit.svm.solution import worst
 
 
-class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LinearSVC(LinearClassifier):
     """A linear boundary with a wide margin. For signs y = ±1, it minimises
 
         |w|²/2 + C Σ weight · max(0, 1 - y (w·x + b))²
@@ -106,15 +103,6 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.convergence_.warn_if_short(self, "Raise max_iter, or lower C.")
         return self
 
-    def decision_function(self, X: Any) -> FloatArray:
-        """`w·x + b`: positive for the second of two classes, or a column for each of several."""
-        scores = fitted_scores(self, X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
-
     def _check_parameters(self) -> None:
         check_choice("penalty", self.penalty, ("l2",))
         check_choice("loss", self.loss, ("squared_hinge", "hinge"))
@@ -129,15 +117,3 @@ class LinearSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_number("tol", self.tol, above=0)
         check_integer("max_iter", self.max_iter)
         check_flag("fit_intercept", self.fit_intercept)
-
-    def _check_fitted_state(self) -> None:
-        if np.ndim(self.classes_) != 1 or len(self.classes_) < 2:
-            raise ValueError("classes_ should list at least two classes")
-        outputs = 1 if len(self.classes_) == 2 else len(self.classes_)
-        require_floats("coef_", self.coef_, (outputs, self.n_features_in_))
-        require_floats("intercept_", self.intercept_, (outputs,))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -1,6 +1,7 @@
 """The form that rows take for a kernel to be evaluated on them quickly."""
 
 import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ class Placed:
             int(np.diff(points.rows.indptr).max()) if isinstance(points.rows, SparseRows) else None
         )
         self._no_matrix = np.empty((0, 0), self.dtype)
+        self._workspaces: dict[int, Workspace] = {}
 
     def times(
         self, sources: IntArray, weights: FloatArray, targets: IntArray, others: "Placed | None" = None
@@ -62,11 +64,17 @@ class Placed:
         """`matrix[slots, : len(targets)] = K[sources, targets]`, spilling into the padding of `matrix`."""
         self._run(sources, others or self, targets, _NO_FLOATS, _NO_FLOATS, slots, matrix)
 
+    def workspace(self) -> Workspace:
+        """The calling thread's own, for these rows as targets."""
+        thread = threading.get_ident()
+        if thread not in self._workspaces:
+            n_columns = self.points.rows.shape[1]
+            self._workspaces[thread] = Workspace.of(n_columns, self.longest_sparse_row, self.dtype)
+        return self._workspaces[thread]
+
     def _run(self, sources: IntArray, others: "Placed", targets: IntArray, *outputs: Any) -> None:
         def run(span: slice) -> None:
-            work = Workspace.of(
-                len(sources), self.points.rows.shape[1], others.longest_sparse_row, self.dtype
-            )
+            work = others.workspace()
             arguments: Any = self.points, sources, others.points, targets[span], *outputs, span.start, work
             evaluate(self.formula, *arguments)
 

@@ -76,6 +76,8 @@ class KernelProblem:
         self._repairs, target = 0, _VIOLATION_SHARE * tol
         active, effort = ActiveSet(self._rows, self._ids), _Effort(len(self._ids), max_iter)
         self._focus(active)
+        if not max_iter and math.isfinite(C):
+            effort.add(self._working.head_start(active, max(target, _FINEST)))
         dual, stuck, history = self._dual(), False, []
         while True:
             high, low = self._working.choose(active.rows)
@@ -95,7 +97,7 @@ class KernelProblem:
                     dual, stuck = self._dual(), False
                     continue
 
-            if effort.rounds % 2:
+            if effort.rounds % 2 and effort.steps:
                 gap = self._shrink(active, low, high)
                 history.append(gap / (dual + gap) if 0 < gap < math.inf else float(gap > 0))
                 if update:

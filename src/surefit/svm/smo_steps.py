@@ -35,17 +35,42 @@ class Rows(NamedTuple):
         return (self.lower < self.multipliers) & (self.multipliers < self.upper)
 
 
+class Buffers(NamedTuple):
+    """A working set's memory."""
+
+    #: Where its members are among the rows, and their numbers in the table.
+    places: IntArray
+    names: IntArray
+    #: Its block of the kernel matrix, and four padded vectors for `optimise`.
+    block: FloatArray
+    local: FloatArray
+    #: For `choose`: the best of each hand, and a mark for each row.
+    best: FloatArray
+    taken: IntArray
+    indices: IntArray
+    moves: FloatArray
+
+
+class Stop(NamedTuple):
+    """`optimise` ends when the violation is within `tolerance`, or has shrunk by `reduction`."""
+
+    tolerance: float
+    reduction: float
+    most_steps: int
+    #: The relative rounding of a kernel value.
+    precision: float
+
+
 @kernel
-def choose(
-    rows: Rows, working: IntArray, size: int, best: FloatArray, chosen: IntArray, taken: IntArray
-) -> tuple[int, float, float]:
-    """Replace `working[:size]` by the next working set, and return its size.
+def choose(rows: Rows, buffers: Buffers, size: int) -> tuple[int, float, float]:
+    """Replace `places[:size]` by the next working set, and return its size.
 
     Also return the highest residual of a row that can rise, and the lowest of one that can fall.
     The rows are dealt into as many hands as `best` is wide, and each hand offers its row that most
     wants to rise and its row that most wants to fall. That takes one pass and no sorting, and always
     includes the worst pair. The room that remains goes to the free rows of the last set, newest first.
     """
+    working, best, chosen, taken = buffers.places, buffers.best, buffers.indices, buffers.taken
     n, hands, width = len(rows.residuals), best.shape[1], lanes(best)
     for hand in range(hands):
         best[0, hand] = best[1, hand] = -np.inf
@@ -111,25 +136,21 @@ def _winner(scores: Vector, starts: Vector) -> tuple[int, float]:
 
 
 @kernel
-def optimise(
-    rows: Rows,
-    working: IntArray,
-    block: FloatArray,
-    local: FloatArray,
-    tolerance: float,
-    reduction: float,
-    most_steps: int,
-    precision: float,
-    moved: IntArray,
-    moves: FloatArray,
-) -> tuple[int, int, float]:
-    """Improve the working set two multipliers at a time, with `block` its kernel matrix.
+def optimise(rows: Rows, buffers: Buffers, size: int, stop: Stop) -> tuple[int, int, float]:
+    """Improve the working set two multipliers at a time, given its block of the kernel matrix.
 
-    Stop once its violation is within `tolerance` or has shrunk by `reduction`. The places in `working`
-    that changed go into `moved`, and their changes into `moves`; `rows.residuals` is left to the
-    caller. Return how many changed, the number of steps and the gain in the dual objective.
+    Which of the set changed goes into `indices`, and by how much into `moves`; `rows.residuals` is left
+    to the caller. Return how many changed, the number of steps and the gain in the dual objective.
     """
-    size, width, stride = len(working), lanes(block), block.shape[1]
+    working, block, local, moved, moves = (
+        buffers.places,
+        buffers.block,
+        buffers.local,
+        buffers.indices,
+        buffers.moves,
+    )
+    tolerance, reduction, most_steps, precision = stop
+    width, stride = lanes(block), block.shape[1]
     end = size + -size % width
     # A row that cannot rise, or cannot fall, has an infinite handicap in that contest.
     residuals, diagonal, rise_handicap, fall_handicap = local[0], local[1], local[2], local[3]

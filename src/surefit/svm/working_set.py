@@ -6,15 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from surefit.compute.arrays import FloatArray, IntArray, read_only
+from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.simd import aligned_zeros
 from surefit.compute.threads import single_threaded_blas, stop_if_abandoned
 from surefit.svm.active_set import ActiveSet
+from surefit.svm.head_start import head_start
 from surefit.svm.kernel_function import padded
-from surefit.svm.kernel_matrix import KernelMatrix, StoredMatrix
-from surefit.svm.smo_steps import Rows, choose, optimise
+from surefit.svm.kernel_matrix import ComputedMatrix, KernelMatrix, StoredMatrix
+from surefit.svm.smo_steps import Buffers, Rows, Stop, choose, optimise
 
 _MOST_ROWS = 2048
+_SMALL = 3000  # rows in a problem
+_NOBODY: IntArray = np.empty(0, np.int64)
 #: A round ends when its violation has shrunk by this, since the other rows will have their say.
 _REDUCTION = 0.3
 #: Steps for each row after which a round is deemed to crawl.
@@ -32,91 +35,109 @@ class Round(NamedTuple):
 class WorkingSet:
     def __init__(self, n_rows: int, matrix: KernelMatrix) -> None:
         self.matrix = matrix
-        self._taken = np.zeros(n_rows, np.int64)
-        self._size = 0
+        self._n_rows, self._precision = n_rows, float(np.finfo(matrix.dtype).eps)
         self._newton_debt = 0.0
-        self._places = np.empty(0, np.int64)
-        self._reserve(min(n_rows, 512 if n_rows < 15_000 else 1024))
+        # Larger sets need fewer passes over the other rows, but their own block costs the square.
+        self._reserve(min(n_rows, 512 if n_rows < 15_000 else 1024), _NOBODY)
 
-    @property
-    def capacity(self) -> int:
-        return len(self._places)
-
-    def _reserve(self, capacity: int) -> None:
-        hands = padded(capacity * 3 // 8 + 1, np.float64)
-        capacity = max(capacity, 2 * hands)
+    def _reserve(self, capacity: int, members: IntArray) -> None:
+        hands, dtype = padded(capacity * 3 // 8 + 1, np.float64), self.matrix.dtype
+        self.capacity = capacity = max(capacity, 2 * hands)
         # One vector more keeps the rows of the block from competing for the same cache sets.
-        stride = padded(capacity + 1, self.matrix.dtype)
-        self._places = np.concatenate([self._places, np.zeros(capacity - self.capacity, np.int64)])
-        self._block = aligned_zeros((capacity, stride), self.matrix.dtype)
-        self._block_ids: IntArray = np.empty(0, np.int64)
-        self._local = aligned_zeros((4, stride), self.matrix.dtype)
-        self._best = np.empty((4, hands))
-        self._indices, self._moves = np.empty(capacity, np.int64), np.empty(capacity)
+        floats = aligned_zeros((capacity + 4, padded(capacity + 1, dtype)), dtype)
+        places, names, indices = np.empty((3, capacity), np.int64)
+        best, taken = np.empty((4, hands)), np.zeros(self._n_rows, np.int64)
+        self._buffers = Buffers(
+            places, names, floats[4:], floats[:4], best, taken, indices, np.empty(capacity)
+        )
+        self._block_ids = _NOBODY
+        self._admit(members)
+
+    def _admit(self, members: IntArray) -> None:
+        self._size = len(members)
+        self._buffers.places[: self._size] = members
 
     def choose(self, rows: Rows) -> tuple[float, float]:
         """Pick the next set. Return the highest residual that can rise, and the lowest that can fall."""
-        self._size, high, low = choose(rows, self._places, self._size, self._best, self._indices, self._taken)
+        self._size, high, low = choose(rows, self._buffers, self._size)
         return high, low
 
     def follow(self, destinations: IntArray) -> None:
         """The active set has changed, and its rows have gone to these places (-1 for none)."""
-        places = destinations[self._places[: self._size]]
-        places = places[places >= 0]
-        self._size = len(places)
-        self._places[: self._size] = places
+        places = destinations[self._buffers.places[: self._size]]
+        self._admit(places[places >= 0])
+
+    def head_start(self, active: ActiveSet, tolerance: float) -> Round:
+        """Several rounds at once, if the problem is small and its kernel values are quick to compute."""
+        n, matrix = len(active.ids), self.matrix
+        if not (
+            isinstance(matrix, ComputedMatrix) and matrix.dtype == np.float32 and self.capacity < n <= _SMALL
+        ):
+            return Round(0, 0.0, 0.0)
+        high, low = self.choose(active.rows)
+        if high - low <= tolerance:
+            return Round(0, 0.0, 0.0)
+        stop = Stop(tolerance, _REDUCTION, _PATIENCE * self.capacity, self._precision)
+        table, sums = matrix.rows, np.zeros(padded(n, matrix.dtype))
+        self._size, steps, gain = head_start(
+            table.formula,
+            table.points,
+            table.workspace(),
+            active.ids,
+            active.rows,
+            self._buffers,
+            self._size,
+            stop,
+            sums,
+        )
+        self._block_ids = _NOBODY
+        return Round(steps, gain, self._stepping_seconds(steps))
 
     def improve(self, active: ActiveSet, tolerance: float, most_steps: float) -> Round:
         """Optimise the set's multipliers, and bring all the active residuals up to date."""
-        is_everyone = len(active.ids) <= self.capacity
-        if is_everyone:
-            self._size = len(active.ids)
-            self._places[: self._size] = np.arange(self._size)
-        places, precision = self._places[: self._size], float(np.finfo(self.matrix.dtype).eps)
+        if is_everyone := len(active.ids) <= self.capacity:
+            self._admit(np.arange(len(active.ids)))
+        size, buffers = self._size, self._buffers
+        places = buffers.places[:size]
         if not np.array_equal(ids := active.ids[places], self._block_ids):
-            self.matrix.block(ids, self._block)
+            self.matrix.block(ids, buffers.block)
             self._block_ids = ids
 
         def spread_moves(moved: IntArray, moves: FloatArray) -> None:
             if is_everyone:
-                change = StoredMatrix(self._block).times(moved, moves, places)
+                change = StoredMatrix(buffers.block).times(moved, moves, places)
             else:
                 change = self.matrix.times(ids[moved], moves, active.ids)
             np.subtract(active.rows.residuals, change, out=active.rows.residuals)
 
-        patience = _PATIENCE * len(places) + 1000
-        count, steps, gain = optimise(
-            active.rows,
-            places,
-            self._block,
-            self._local,
-            tolerance,
-            0.0 if is_everyone else _REDUCTION,
-            int(min(patience, most_steps)),
-            precision,
-            self._indices,
-            self._moves,
+        patience = _PATIENCE * size + 1000
+        stop = Stop(
+            tolerance, 0.0 if is_everyone else _REDUCTION, int(min(patience, most_steps)), self._precision
         )
-        spread_moves(self._indices[:count], self._moves[:count])
-        stepping = steps * (50 + len(places) * self.matrix.dtype.itemsize / 7) * 1e-9
-        seconds = 5e-5 + stepping + (len(places) ** 2 + count * len(active.ids)) * 1e-9
+        count, steps, gain = optimise(active.rows, buffers, size, stop)
+        spread_moves(buffers.indices[:count], buffers.moves[:count])
+        seconds = 5e-5 + self._stepping_seconds(steps) + (size**2 + count * len(active.ids)) * 1e-9
         if steps < patience:
             return Round(steps, gain, seconds)
-        if not is_everyone and len(places) == self.capacity < _MOST_ROWS:
-            self._reserve(min(2 * self.capacity, _MOST_ROWS))
+
+        # The round crawled. Make room for all the free rows if they do not fit; else try Newton's method.
+        if not is_everyone and size == self.capacity < _MOST_ROWS:
+            self._reserve(min(2 * size, _MOST_ROWS), places)
             return Round(steps, gain, seconds)
         self._newton_debt -= seconds
         if self._newton_debt > 0:
             return Round(steps, gain, seconds)
-
         before = active.rows.multipliers[places]
         with single_threaded_blas():
-            leap, leaping = _newton_steps(active.rows, places, read_only(self._block), precision)
+            leap, leaping = _newton_steps(active.rows, places, buffers.block, self._precision)
         moves = active.rows.multipliers[places] - before
         spread_moves(np.flatnonzero(moves), moves[moves != 0])
-        # If Newton's steps did no better for their time than pairs, they wait until pairs have had as long.
+        # If Newton's steps did no better for their time than pairs, they wait until pairs have had a turn.
         self._newton_debt = 0.0 if leap * seconds > gain * leaping else 2 * leaping
         return Round(steps, gain + leap, seconds + leaping)
+
+    def _stepping_seconds(self, steps: int) -> float:
+        return steps * (50 + self._size * self.matrix.dtype.itemsize / 7) * 1e-9
 
 
 def _newton_steps(rows: Rows, places: IntArray, block: FloatArray, precision: float) -> tuple[float, float]:
