@@ -61,6 +61,13 @@ def test_without_an_intercept_several_classes_match_liblinear(loss):
     ours._check_fitted_state()
 
 
+@pytest.mark.parametrize("shape", [(60, 40), (1200, 20)])
+def test_one_wild_row_does_not_stop_the_hinge(shape):
+    X, y = noisy_classes(*shape)
+    X[-1] *= 1e6
+    assert_optimal(SVC(kernel="linear").fit(X, y), X, y)
+
+
 @pytest.mark.parametrize("loss", ["squared_hinge", "hinge"])
 def test_too_few_iterations_are_reported(loss):
     with pytest.warns(ConvergenceWarning, match="did not converge.*max_iter"):

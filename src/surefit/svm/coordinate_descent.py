@@ -21,7 +21,8 @@ from surefit.svm.descent_steps import Coordinates, Sweep, descend
 from surefit.svm.kernel_function import squared_norms
 from surefit.svm.solution import MEASURE, Goal, Solution, relative_gap
 
-_PASSES = 300
+_PASSES, _TRIAL_PASSES = 300, 60
+_PROMISING = 0.05  # a gap
 _MOST_CHECKS = 40
 _STIFFNESS = 0.1  # as a share of a row's squared length
 
@@ -58,12 +59,14 @@ def coordinate_descent(
     coef, alphas = np.zeros(X.shape[1]), coordinates.alphas
     visit_ns = 20 + values_per_row(X)
     most_visits = min(_PASSES * n + int(3e6 / visit_ns), (goal.max_iter + 1) // 2 * n)
+    # On a tall table Newton's method is never slow, so there the try is dropped early if it goes badly.
+    deadline = min(most_visits, _TRIAL_PASSES * n) if n > 3 * X.shape[1] else most_visits
     sweep, tolerance, history = Sweep(n, math.inf, 0.0, 0.0, 0), 0.1, []
     while True:
         stop_if_abandoned()
-        pause = min(most_visits, sweep.visits + int(5e7 / visit_ns))
+        pause = min(deadline, sweep.visits + int(5e7 / visit_ns))
         sweep = Sweep(*descend(rows, centre, coordinates, coef, stiffness, sweep, tolerance, pause))
-        if sweep.violation > tolerance and sweep.in_play and sweep.visits < most_visits:
+        if sweep.violation > tolerance and sweep.in_play and sweep.visits < deadline:
             continue
 
         intercept = sweep.intercept - (float((centre * coef).sum()) if len(centre) else 0.0)
@@ -77,11 +80,13 @@ def coordinate_descent(
         passes = -(-sweep.visits // n)
         if update:
             update(passes, f"{MEASURE} {history[-1]:.2g}")
+        if sweep.visits >= deadline and history[-1] < _PROMISING:
+            deadline = most_visits
         balanced = abs(sweep.imbalance) <= goal.gap * float(alphas.sum())
         converged = violation <= goal.violation and history[-1] <= goal.gap and balanced
         if (
             converged
-            or sweep.visits >= most_visits
+            or sweep.visits >= deadline
             or len(history) == _MOST_CHECKS
             or not math.isfinite(violation)
         ):

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from surefit.compute.arrays import FloatArray, IntArray, Matrix
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, values_per_row
 from surefit.compute.blocks import spans
 from surefit.compute.threads import single_threaded_blas, spread
 from surefit.svm.kernel_function import Kernel, padded
-from surefit.svm.placing import Placed, Space, place_exactly
+from surefit.svm.placing import Placed, Space, place_a_few
 
 _BLOCK_VALUES = 2**20  # held at once by each thread
-_WORTH_PREPARING = 200  # rows
+_FEW_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Expansion:
         with single_threaded_blas():
             for part, start, end in zip(parts, ends - self.n_support, ends, strict=True):
                 np.matmul(self.dual_coef[:, start:end], values[start:end], out=part)
-        first, second = np.triu_indices(len(ends), 1)
+        first, second = np.nonzero(~np.tri(len(ends), dtype=bool))
         return (parts[first, second - 1] + parts[second, first]).T + self.intercept
 
     def by_blocks(self, finish_block: Callable[[slice], NDArray[Any]], n_rows: int) -> NDArray[Any]:
@@ -54,49 +53,44 @@ class Expansion:
         signs_only: bool,
     ) -> NDArray[Any]:
         """`finish(decisions)`, block by block. With `signs_only`, their sizes may be rough."""
-        n_rows, everyone = X.shape[0], np.arange(vectors.shape[0])
-        if not len(everyone):
+        n_rows = X.shape[0]
+        if not vectors.shape[0]:
             return finish(np.tile(self.intercept, (n_rows, 1)))
-        space = None
-        if sparse.issparse(vectors) or sparse.issparse(X) or n_rows > _WORTH_PREPARING:
-            space = Space(vectors, kernel)
-        exact = space.place(vectors, np.float64) if space else place_exactly(vectors, kernel)
+        if n_rows <= _FEW_ROWS and (placed := place_a_few(vectors, X, kernel)):
+            return finish(self._from_rows(*placed))
+        space = Space(vectors, kernel)
+        exact = space.place(vectors, np.float64)
 
-        def place(rows: Matrix, sources: Placed) -> tuple[Placed, IntArray]:
-            placed = space.place(rows, sources.dtype, like=sources) if space else place_exactly(rows, kernel)
-            return placed, np.arange(rows.shape[0])
-
-        def for_several(span: slice) -> NDArray[Any]:
-            rows, targets = place(_rows(X, span), exact)
-            values = np.empty((len(everyone), padded(len(targets), np.float64)))
-            exact.write(everyone, targets, values, everyone, rows)
-            return finish(self.from_values(values[:, : len(targets)]))
+        def exactly(rows: Matrix) -> FloatArray:
+            return self._from_rows(exact, space.place(rows, np.float64, like=exact))
 
         if len(self.intercept) > 1:
-            return self.by_blocks(for_several, n_rows)
+            return self.by_blocks(lambda span: finish(exactly(X[span])), n_rows)
+        blocks = spans(n_rows, vectors.shape[0] * exact.ns_per_value / 2 + 10 * values_per_row(X))
+        if not (signs_only and kernel.name == "rbf"):
+            return np.concatenate(spread(lambda span: finish(exactly(X[span])), blocks))
 
-        def sums(rows: Matrix, sources: Placed) -> tuple[FloatArray, FloatArray]:
-            placed, targets = place(rows, sources)
-            return sources.times(everyone, self.dual_coef[0], targets, placed) + self.intercept, placed.reach
+        quick = space.place(vectors, np.float32)
+        doubt = self._float32_error(quick)
 
-        quick = None
-        if space and signs_only and kernel.name == "rbf" and n_rows > _WORTH_PREPARING:
-            quick = space.place(vectors, np.float32)
-            doubt = self._float32_error(quick)
+        def screened(span: slice) -> NDArray[Any]:
+            rows = X[span]
+            placed = space.place(rows, np.float32, like=quick)
+            decisions = self._from_rows(quick, placed)
+            sure = (np.abs(decisions[:, 0]) > doubt) & (placed.reach < 1e30)
+            if not sure.all():
+                decisions[~sure] = exactly(rows[~sure])
+            return finish(decisions)
 
-        def for_two(span: slice) -> NDArray[Any]:
-            rows = _rows(X, span)
-            if quick is None:
-                return finish(sums(rows, exact)[0][:, None])
-            decisions, reach = sums(rows, quick)
-            if len(close := np.flatnonzero(~((np.abs(decisions) > doubt) & (reach < 1e30)))):
-                decisions[close] = sums(rows[close], exact)[0]
-            return finish(decisions[:, None])
+        return np.concatenate(spread(screened, blocks))
 
-        row_ns = len(everyone) * (quick or exact).ns_per_value + 20 * X.shape[1] * (
-            not space or not space.is_sparse
-        )
-        return np.concatenate(spread(for_two, spans(n_rows, row_ns)))
+    def _from_rows(self, vectors: Placed, rows: Placed) -> FloatArray:
+        sources, targets = np.arange(vectors.points.rows.shape[0]), np.arange(rows.points.rows.shape[0])
+        if len(self.intercept) == 1:
+            return vectors.times(sources, self.dual_coef[0], targets, rows)[:, None] + self.intercept
+        values = np.empty((len(sources), padded(len(targets), np.float64)))
+        vectors.write(sources, targets, values, sources, rows)
+        return self.from_values(values[:, : len(targets)])
 
     def _float32_error(self, vectors: Placed) -> float:
         """How far a float32 decision can stray, if the errors of all its terms point the same way.
@@ -107,8 +101,3 @@ class Expansion:
         roundings = math.sqrt(vectors.longest_sparse_row or vectors.points.rows.shape[1]) + 2
         sizes = np.abs(self.dual_coef[0]) * (5 * vectors.reach + 2)
         return roundings * float(np.finfo(np.float32).eps) / 2 * float(sizes.sum())
-
-
-def _rows(X: Matrix, span: slice) -> Matrix:
-    """Slicing a CSR matrix is slow, even if the slice is all of it."""
-    return X if span.start == 0 and span.stop >= X.shape[0] else X[span]

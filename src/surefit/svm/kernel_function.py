@@ -42,9 +42,12 @@ def scale_gamma(X: Matrix, weights: FloatArray | None) -> float:
 
 
 def squared_norms(X: Matrix) -> FloatArray:
-    if sparse.issparse(X):
-        owners = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
-        return np.bincount(owners, np.square(X.data, dtype=np.float64), X.shape[0]).astype(np.float64)
+    """Of the rows of an array, a CSR matrix or `SparseRows`."""
+    if not isinstance(X, np.ndarray):
+        norms, filled = np.zeros(X.shape[0]), np.diff(X.indptr) > 0
+        squares = np.square(X.data[: X.indptr[-1]], dtype=np.float64)
+        norms[filled] = np.add.reduceat(squares, X.indptr[:-1][filled])
+        return norms
     return np.einsum("ij,ij->i", X, X, dtype=np.float64)  # type: ignore[no-any-return]
 
 

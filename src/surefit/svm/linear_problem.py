@@ -80,7 +80,7 @@ def fit_squared_hinge(
     """The w and b that minimise `|w|²/2 + C Σ weight · max(0, 1 - y (w·x + b))²`."""
     X = _dense_if_no_larger(X)
     (n, d), goal, tried, passes = X.shape, _goal(X, tol, max_iter), None, 0
-    if (n < 3 * d) if isinstance(X, np.ndarray) else (3 * n < d):
+    if (n < 3 * d or n * d <= _SMALL) if isinstance(X, np.ndarray) else (3 * n < d):
         costs = np.full(n, C) if weights is None else C * weights
         tried = coordinate_descent(X, signs, costs, goal, True, fit_intercept, update)
         passes = tried.convergence.n_iter

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from surefit.compute.arrays import FloatArray, IntArray, Matrix
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, values_per_row
 from surefit.compute.threads import limit_threads, spread, thread_count
 from surefit.svm.gram import Gram
 from surefit.svm.linear_problem import LinearProblem
@@ -20,7 +20,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ROWS_PER_THREAD = 2000  # that a single problem needs to keep a thread busy
-_TOO_SMALL_TO_SHARE = 2000  # rows, over all the problems
+# Below these, threads would mostly wait for the interpreter: over all problems, and in each.
+_LEAST_KERNEL_ROWS, _LEAST_LINEAR_VALUES = 2000, 300_000
 
 
 class Pair(NamedTuple):
@@ -67,7 +68,11 @@ def side_by_side(
     if isinstance(table, Gram) and (each := table.cache_bytes(n_rows)):
         at_once = min(at_once, table.n_bytes // each)
     in_turn = at_once < thread_count() and at_once <= max(n_rows // _ROWS_PER_THREAD, 1)
-    if in_turn or n_rows * len(items) < _TOO_SMALL_TO_SHARE:
+    if isinstance(table, Gram):
+        too_small = n_rows * len(items) < _LEAST_KERNEL_ROWS
+    else:
+        too_small = n_rows * values_per_row(table) < _LEAST_LINEAR_VALUES
+    if in_turn or too_small:
         return [solve(item) for item in items]
     with limit_threads(at_once):
         return spread(solve, items)

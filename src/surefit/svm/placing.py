@@ -32,16 +32,16 @@ _KINDS = {
 class Placed:
     """Rows ready for a kernel. They are the sources; the targets are rows of these or of `others`."""
 
-    def __init__(self, points: Points, formula: Formula, values_per_row: float, reach: FloatArray) -> None:
+    def __init__(self, points: Points, formula: Formula, reach: FloatArray) -> None:
         self.points = points
         self.formula = formula
         #: `γ|x - origin|²` for each row, on which float32's error depends.
         self.reach = reach
         self.dtype = points.offsets.dtype
-        self.ns_per_value = (16 + values_per_row) * self.dtype.itemsize / 160
-        self.longest_sparse_row = (
-            int(np.diff(points.rows.indptr).max()) if isinstance(points.rows, SparseRows) else None
-        )
+        self.longest_sparse_row, work = None, values_per_row(points.rows)
+        if isinstance(points.rows, SparseRows):
+            self.longest_sparse_row, work = int(np.diff(points.rows.indptr).max()), _SPARSE_COST * work
+        self.ns_per_value = (16 + work) * self.dtype.itemsize / 160
         self._no_matrix = np.empty((0, 0), self.dtype)
         self._workspaces: dict[int, Workspace] = {}
 
@@ -93,12 +93,11 @@ class Space:
         self.kernel = kernel
         sample = X[:: -(-X.shape[0] // _SAMPLE)]
         self.origin = _medians(sample) if kernel.name == "rbf" else np.zeros(X.shape[1])
-        self.values_per_row = float(X.shape[1])
-        self.is_sparse = False
-        if X.shape[1] >= _MANY_COLUMNS:
-            stored = _SPARSE_COST * values_per_row(_sparse_from(sample, self.origin))
-            if stored < X.shape[1] and not self._cancels_if_sparse(X):
-                self.values_per_row, self.is_sparse = stored, True
+        self.is_sparse = (
+            X.shape[1] >= _MANY_COLUMNS
+            and _SPARSE_COST * values_per_row(_sparse_from(sample, self.origin)) < X.shape[1]
+            and not self._cancels_if_sparse(X)
+        )
 
     def _cancels_if_sparse(self, X: Matrix) -> bool:
         if self.kernel.name != "rbf":
@@ -115,37 +114,52 @@ class Space:
 
     def place(self, X: Matrix, dtype: Any, *, like: Placed | None = None) -> Placed:
         """The rows of `X`, ready for evaluation in `dtype`, against themselves or against `like`."""
-        kernel, root = self.kernel, math.sqrt(self.kernel.gamma)
+        kernel = self.kernel
         if self.is_sparse:
-            moved = _sparse_from(X, self.origin)
-        else:
-            moved = X.toarray() if sparse.issparse(X) else X
-            if np.dtype(dtype).itemsize == 8:
-                return _place_wide(place_exactly(moved, kernel), like)
-        with np.errstate(over="ignore"):  # rows that overflow float32 have an infinite reach
-            if self.is_sparse:
-                moved.data = (moved.data * root).astype(dtype)
-                columns, starts = moved.indices.astype(np.int32), moved.indptr.astype(np.int64)
-                rows: Any = SparseRows(moved.data, columns, starts, moved.shape)
-            else:
-                moved = _dense_from(moved, self.origin, root, dtype)
-                rows = read_only(moved)
-            reach = squared_norms(moved)
-            kind = _KINDS[kernel.name]
-            if like is not None:
-                kind = like.formula.kind
-            elif kernel.name == "rbf" and (self.is_sparse or reach.max() < _CANCELS[4]):
-                kind = kernel_tiles.RBF_BY_PRODUCTS
-            offsets = -reach / 2 if kind == kernel_tiles.RBF_BY_PRODUCTS else np.zeros(len(reach))
-            points = Points(rows, offsets.astype(dtype))
-        return Placed(points, Formula(kind, 1.0, kernel.coef0, kernel.degree), self.values_per_row, reach)
+            return _place_sparse(_sparse_from(X, self.origin), kernel, dtype)
+        X = X.toarray() if sparse.issparse(X) else X
+        if np.dtype(dtype).itemsize == 8:
+            return _place_wide(_place_dense(X, kernel), like)
+        moved = _dense_from(X, self.origin, math.sqrt(kernel.gamma), dtype)
+        reach, kind = squared_norms(moved), like.formula.kind if like else _KINDS[kernel.name]
+        if not like and kernel.name == "rbf" and reach.max() < _CANCELS[4]:
+            kind = kernel_tiles.RBF_BY_PRODUCTS
+        with np.errstate(over="ignore"):
+            offsets = (-reach / 2 if kind == kernel_tiles.RBF_BY_PRODUCTS else np.zeros(len(X))).astype(dtype)
+        return Placed(
+            Points(read_only(moved), offsets), Formula(kind, 1.0, kernel.coef0, kernel.degree), reach
+        )
 
 
-def place_exactly(X: FloatArray, kernel: Kernel) -> Placed:
+def place_a_few(sources: Matrix, targets: Matrix, kernel: Kernel) -> tuple[Placed, Placed] | None:
+    """Both in float64 and as they are, for too few targets to repay a `Space`. None if that is unsafe."""
+    if not sparse.issparse(sources) or sources.shape[1] < _MANY_COLUMNS:
+        first, second = (X.toarray() if sparse.issparse(X) else X for X in (sources, targets))
+        return _place_dense(first, kernel), _place_dense(second, kernel)
+    near = _place_sparse(sources, kernel, np.float64)
+    if kernel.name == "rbf" and near.reach.max() > _CANCELS[4]:
+        return None
+    return near, _place_sparse(
+        targets if sparse.issparse(targets) else sparse.csr_array(targets), kernel, np.float64
+    )
+
+
+def _place_sparse(X: Matrix, kernel: Kernel, dtype: Any) -> Placed:
+    """Values too large for `dtype` give their row an infinite reach."""
+    with np.errstate(over="ignore"):
+        values = np.multiply(X.data, math.sqrt(kernel.gamma), dtype=np.float64).astype(dtype, copy=False)
+        rows = SparseRows(values, X.indices.astype(np.int32), X.indptr.astype(np.int64), X.shape)
+        reach = squared_norms(rows)
+        offsets = (-reach / 2 if kernel.name == "rbf" else np.zeros(len(reach))).astype(dtype)
+    kind = kernel_tiles.RBF_BY_PRODUCTS if kernel.name == "rbf" else _KINDS[kernel.name]
+    return Placed(Points(rows, offsets), Formula(kind, 1.0, kernel.coef0, kernel.degree), reach)
+
+
+def _place_dense(X: FloatArray, kernel: Kernel) -> Placed:
     """Dense rows in float64 need no preparation, and so no copy."""
     points = Points(read_only(np.ascontiguousarray(X, np.float64)), np.zeros(len(X)))
     formula = Formula(_KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree)
-    return Placed(points, formula, float(X.shape[1]), _NO_FLOATS)
+    return Placed(points, formula, _NO_FLOATS)
 
 
 def _place_wide(placed: Placed, like: Placed | None) -> Placed:
@@ -157,7 +171,7 @@ def _place_wide(placed: Placed, like: Placed | None) -> Placed:
     if (like.formula == formula) if like else formula.gamma * norms.max() > _CANCELS[4]:
         return placed
     quicker = formula._replace(kind=kernel_tiles.RBF_BY_PRODUCTS)
-    return Placed(Points(rows, -norms / 2), quicker, rows.shape[1], _NO_FLOATS)
+    return Placed(Points(rows, -norms / 2), quicker, _NO_FLOATS)
 
 
 def _medians(sample: Matrix) -> FloatArray:
@@ -171,10 +185,10 @@ def _medians(sample: Matrix) -> FloatArray:
 
 
 def _sparse_from(X: Matrix, origin: FloatArray) -> Matrix:
-    """`X - origin`, as a new CSR matrix of float64."""
+    """`X - origin`, as a CSR matrix."""
     if sparse.issparse(X):
         if not origin.any():
-            return sparse.csr_array((X.data.astype(np.float64), X.indices, X.indptr), X.shape)
+            return X
         return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
     cells = np.flatnonzero(origin != X)
     columns = cells % X.shape[1]
