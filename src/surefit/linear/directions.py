@@ -71,6 +71,8 @@ class Directions:
         """
         if self._iterative:
             return self._by_conjugate_gradients(point, tol)
+        if length == 0:
+            return self.exactly(point, tol)
         if self._inverse is None or self._last is None:
             return self._renewed(point)
         moved, change = point.parameters - self._last.parameters, point.gradient - self._last.gradient
@@ -111,7 +113,7 @@ class Directions:
         else:
             self._damping /= 10 if length == 1 else 1
         direction, gap = self._renewed(point)
-        if gap > max(tol, _UNDAMPED) and length:
+        if gap > max(tol, _UNDAMPED):
             self.exact = False
             return direction, gap
         self._damping = 0.0  # it makes the gap look smaller than it is
@@ -158,9 +160,8 @@ class Directions:
         def enough(decrement: float) -> float:
             """Solve roughly while far away, and never far beyond the tolerance."""
             gap = decrement / point.value if point.value else 0.0
-            if (
-                self._objective.loss == SQUARED and gap > tol and self._objective.constant
-            ):  # one step can finish
+            # A quadratic takes one step, solved to the end. Its constant keeps that end above zero.
+            if self._objective.loss == SQUARED and self._objective.constant and gap > tol:
                 return 0.1 * tol * max(point.value - decrement, self._objective.constant)
             return decrement * min(0.03, max(gap**0.5, 0.03 * tol / gap) if gap else 1)
 
