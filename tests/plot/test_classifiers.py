@@ -120,3 +120,18 @@ def test_the_tuning_grid_outlines_the_chosen_cell(ax):
     assert cells(ax)["10", "5"] == f"{tuning.scores[1, 1]:.3f}"
     assert (tuning.best_C, tuning.best_gamma) == (10, 0.1)
     assert ax.patches[0].get_center().tolist() == [0, 1]
+
+
+def test_the_view_of_several_classes_looks_past_a_wider_spread_of_noise(ax):
+    labels = np.arange(300) % 3
+    rows = np.column_stack([X[:, :2] + 8 * np.eye(3, 2)[labels], (X[:, 2:4] * 100).repeat(3, axis=1)])
+    plot.decision_boundary(LogisticRegression().fit(rows, labels), rows, labels, ax=ax)
+    assert {ax.get_xlabel()[-2:], ax.get_ylabel()[-2:]} <= {"x0", "x1"}
+    mesh, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
+    for colour, strongest in ((BLUE, 2), (ORANGE, 0)):
+        across, up = (
+            ((points(ax, color=colour) - (left, bottom)) / (right - left, top - bottom) * len(mesh))
+            .astype(int)
+            .T
+        )
+        assert (mesh[up, across].argmax(axis=1) == strongest).all()

@@ -107,7 +107,7 @@ def test_a_map_keeps_a_cluster_whole_across_the_date_line_and_its_scale_is_true(
 
 def test_the_evidence_for_eps_marks_the_suggestion(ax):
     choice = choose_eps(X)
-    plot.k_distances(choice, unit="m", ax=ax)
+    plot.k_distances(choice, metres=True, ax=ax)
     assert (labelled(ax, "min_samples").get_ydata() == choice.k_distances).all()
     assert (labelled(ax, "suggested").get_ydata()[0], ax.get_ylabel()) == (choice.eps, "eps (m)")
     ax.clear()

@@ -15,7 +15,7 @@ from scipy import sparse
 from surefit import plot
 from surefit.plot.look import PALETTE, colour_of, marker_of
 from surefit.plot.rows import Groups, Sample
-from surefit.plot.text import Numbers, fitted, number, width
+from surefit.plot.text import Numbers, fitted, number, told_apart, width
 from tests.plot.reading import note, points, written
 
 AWKWARD = ["</script>", "<b>", "Income (k$) or $", r"_a\$b^{"]
@@ -158,3 +158,12 @@ def test_bad_input_is_named_and_opens_no_figure(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
     assert pyplot.get_fignums() == before
+
+
+@pytest.mark.parametrize("lines", [1, 2])
+def test_long_names_that_differ_in_the_middle_stay_distinct(lines):
+    names = [f"Average household spending on item {i} in thousands of dollars a year" for i in range(120)]
+    shown = told_apart([*names, "age"], 22, lines)
+    assert len(set(shown)) == 121
+    assert max(map(width, shown)) <= 22
+    assert shown[-1] == "age"

@@ -76,7 +76,7 @@ def decision_boundary(
 
     With more than two columns, a two-class model's score runs across, so that every row lies on its
     true side of the boundary. Otherwise the regions are a slice through the mean row, along two
-    `columns` or the principal components.
+    `columns` or the two directions that best part the classes.
     """
     return _boundary(model, X, y, columns, classes, names, units, ax, with_margin=False)
 
@@ -128,7 +128,8 @@ def _boundary(
             with_margin,
         )
     else:
-        plane = Plane.of(table, columns, units, rescale=True)
+        plain = columns is not None or len(table.names) <= 2 or len(known) == 2
+        plane = Plane.of(table, columns, units) if plain else Plane.parting(table, codes)
         ax = canvas(ax, *plane.labels, height=4.3)
         points = plane.points(table.values)
         note = (

@@ -9,7 +9,7 @@ from matplotlib.colors import Colormap, PowerNorm
 
 from surefit.compute.arrays import FloatArray
 from surefit.plot.look import INK, SMALL, canvas, colour_bar
-from surefit.plot.text import fitted, literal, width
+from surefit.plot.text import literal, told_apart, width
 
 _MOST_WRITTEN = 200
 _LETTER = 0.6  # of the font's size
@@ -38,9 +38,9 @@ def named_cells(
     """`names` and `titles` are of the rows, then the columns. A shade of NaN leaves its cell blank."""
     n_rows, n_columns = shades.shape
     row_size, row_height = (
-        (SMALL, min(max(190 / n_rows, 21), 48)) if n_rows <= 14 else (7.5, 10.5 + 3 * (n_rows <= 20))
+        (SMALL, min(max(190 / n_rows, 21), 66)) if n_rows <= 14 else (7.5, 10.5 + 3 * (n_rows <= 20))
     )
-    down = [fitted(name, 22, 2 if n_rows <= 14 else 1) for name in names[0]]
+    down = told_apart(names[0], 22, 2 if n_rows <= 14 else 1)
     cell = (_ROOM - _LETTER * row_size * max(map(width, down)) - 15 * bool(titles[0])) / n_columns
 
     texts = {}
@@ -51,8 +51,9 @@ def named_cells(
         texts, cell = {}, cell - 55 / n_columns
 
     letters = int((cell - 4) / (_LETTER * row_size))
-    upright = max(map(width, names[1])) > (2 * letters if letters >= 9 else max(letters, 1))
-    across = [fitted(name, 20) if upright else fitted(name, max(letters, 2), 2) for name in names[1]]
+    longest = max(map(width, names[1])) if max(map(len, names[1])) > 1 else 0
+    upright = letters < 14 and longest > letters * (2 if letters >= 9 else 1)
+    across = told_apart(names[1], 20) if upright else told_apart(names[1], max(letters, 2), 2)
     foot = _LETTER * row_size * max(map(width, across)) if upright else 20
     height = (n_rows * row_height + foot + 32 + 15 * bool(titles[1])) / 72
     ax = canvas(ax, titles[1], titles[0], height=height, grid=False)

@@ -1,6 +1,6 @@
 """Figures of DBSCAN: the kinds of point, on a plane or a map, and the evidence for eps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -115,48 +115,32 @@ def _name_clusters(ax: Axes, groups: Groups, points: FloatArray, table: Rows) ->
     return f"{named} of {count:,} clusters are numbered." * (named < count)
 
 
-def k_distances(choice: Any, *, unit: str = "", ax: Axes | None = None) -> Axes:
-    """The least eps at which each row is core, in rising order, from the result of `choose_eps`."""
+def k_distances(choice: Any, *, metres: bool = False, ax: Axes | None = None) -> Axes:
+    """The least eps at which each row is core, in rising order, from the result of `choose_eps`.
+
+    `metres` says that distances are in metres, as they are for the metric "great_circle".
+    """
     distances = attribute(choice, "k_distances", "the result of choose_eps")
-    ax = canvas(ax, "share of the rows that are core", _with_unit("eps", unit), height=3.4)
+    unit, label = _unit(choice, metres)
+    ax = canvas(ax, "share of the rows that are core", label, height=3.6)
     picks = np.unique(np.linspace(0, len(distances) - 1, 500).astype(int))
-    keys: list[Artist] = [
-        *ax.plot(
-            (picks + 1) / len(distances),
-            distances[picks],
-            color=BLUE,
-            label=f"min_samples = {choice.min_samples:,}",
-        ),
-        ax.axhline(
-            choice.eps, color=RED, linestyle="--", linewidth=1.3, label=f"suggested: {number(choice.eps, 4)}"
-        ),
-    ]
-    if choice.stable_range:
-        keys.append(
-            ax.axhspan(*choice.stable_range, color=ORANGE, alpha=0.2, linewidth=0, label="stable range")
-        )
+    rule = f"min_samples = {choice.min_samples:,}"
+    keys = ax.plot((picks + 1) / len(distances), distances[picks] / unit, color=BLUE, label=rule)
+    marks = _suggestion(choice, unit, ax.axhline, ax.axhspan)
     if distances[-1] > 20 * choice.eps:  # a few far rows would flatten the bend
         logarithmic(ax, "y")
     ax.xaxis.set_major_formatter("{x:.0%}")
-    return finish(ax, keys)
+    return finish(ax, [*keys, *marks])
 
 
-def eps_sweep(choice: Any, *, unit: str = "", ax: Axes | None = None) -> Axes:
-    """The number of clusters and the share of noise as eps grows, from the result of `choose_eps`."""
+def eps_sweep(choice: Any, *, metres: bool = False, ax: Axes | None = None) -> Axes:
+    """The number of clusters and the share of noise as eps grows. Arguments as for `k_distances`."""
     sweep = attribute(choice, "sweep", "the result of choose_eps")
-    ax = canvas(ax, _with_unit("eps", unit), "clusters", height=3.6)
-    top = max(sweep.n_clusters.max(), 2)
-    keys: list[Artist] = [
-        *ax.plot(sweep.eps, sweep.n_clusters, color=BLUE, drawstyle="steps-mid", label="clusters"),
-        *ax.plot(sweep.eps, sweep.noise_share * top, "-.", color=GREY, label="noise (right axis)"),
-        ax.axvline(
-            choice.eps, color=RED, linestyle="--", linewidth=1.3, label=f"suggested: {number(choice.eps, 4)}"
-        ),
-    ]
-    if choice.stable_range:
-        keys.append(
-            ax.axvspan(*choice.stable_range, color=ORANGE, alpha=0.2, linewidth=0, label="stable range")
-        )
+    unit, label = _unit(choice, metres)
+    ax, top = canvas(ax, label, "clusters", height=3.4), max(sweep.n_clusters.max(), 2)
+    keys = ax.plot(sweep.eps / unit, sweep.n_clusters, color=BLUE, drawstyle="steps-mid", label="clusters")
+    keys += ax.plot(sweep.eps / unit, sweep.noise_share * top, "-.", color=GREY, label="noise (right axis)")
+    marks = _suggestion(choice, unit, ax.axvline, ax.axvspan)
     logarithmic(ax, "x")
     whole_numbers(ax, "y")
     ax.set_ylim(0, 1.05 * top)
@@ -166,8 +150,19 @@ def eps_sweep(choice: Any, *, unit: str = "", ax: Axes | None = None) -> Axes:
     noise.set_ticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
     noise.tick_params(length=0, labelsize=SMALL, labelcolor=GREY)
     noise.spines[:].set_visible(False)
-    return finish(ax, keys, [f"Counted on {sweep.n_rows:,} rows."])
+    return finish(ax, [*keys, *marks], [f"Counted on {sweep.n_rows:,} rows."])
 
 
-def _with_unit(label: str, unit: str) -> str:
-    return f"{label} ({unit})" if unit else label
+def _unit(choice: Any, metres: bool) -> tuple[int, str]:
+    return (1, "eps") if not metres else (1000, "eps (km)") if choice.eps >= 1000 else (1, "eps (m)")
+
+
+def _suggestion(
+    choice: Any, unit: int, line: Callable[..., Artist], band: Callable[..., Artist]
+) -> list[Artist]:
+    eps = choice.eps / unit
+    marks = [line(eps, color=RED, linestyle="--", linewidth=1.3, label=f"suggested: {number(eps, 4)}")]
+    if choice.stable_range:
+        ends = np.divide(choice.stable_range, unit)
+        marks.append(band(*ends, color=ORANGE, alpha=0.2, linewidth=0, label="stable range"))
+    return marks

@@ -11,8 +11,9 @@ from surefit.compute.arrays import FloatArray
 from surefit.compute.parameters import check_integer
 from surefit.plot.look import BLUE, GREY, INK, RED, SMALL, canvas, finish, logarithmic
 from surefit.plot.rows import attribute, columns, names_for
-from surefit.plot.text import fitted, literal
+from surefit.plot.text import fitted, literal, told_apart, width
 
+_ROOM = 26
 _MOST_LOG_ODDS = 25  # beyond this a ratio is an artefact of separation
 
 
@@ -85,9 +86,10 @@ def _effects(fit: Any, names: Sequence[str] | None, per: Any, most: int) -> _Eff
     sizes, reach = np.abs(values[0]), np.nan_to_num(values[2] - values[1]) / 2
     largest = np.argsort(reach - sizes, kind="stable")[: check_integer("most", most)]
     shown = largest[np.argsort(-values[0, largest], kind="stable")]
-    labels = [
-        ("" if classes is None else f"{fitted(classes[i], 16)}: ") + names[i % n_columns] for i in shown
-    ]
+    labels = told_apart([names[i % n_columns] for i in shown], _ROOM, 2 if classes is None else 1)
+    if classes is not None:
+        pairs = zip(told_apart(classes[shown].tolist(), _ROOM - 1), labels, strict=True)
+        labels = [f"{a}: {b}" if width(f"{a}: {b}") <= _ROOM else f"{a}:\n{b}" for a, b in pairs]
     notes = [f"The {len(shown)} strongest of {values.shape[1]:,}." if len(shown) < values.shape[1] else ""]
     if not np.isnan(values[1, shown]).all():
         notes.append(f"Bars are {100 * fit.level:g}% intervals.")
@@ -111,9 +113,9 @@ def _table_of(model: Any) -> dict[str, Any]:
 
 
 def _draw(ax: Axes | None, effects: _Effects, values: FloatArray, neutral: float, title: str) -> Axes:
-    labels = [fitted(name, 26, 2) for name in effects.names]
-    row = 0.3 if any("\n" in label for label in labels) else 0.22
-    ax = canvas(ax, title, height=max(1 + row * len(labels), 2.2))
+    labels = effects.names
+    row = 0.32 if any("\n" in label for label in labels) else 0.22
+    ax = canvas(ax, fitted(title, 58 - max(map(width, labels))), height=max(1 + row * len(labels), 2.2))
     estimates, low, high = values
     places, known = np.arange(len(labels)), ~np.isnan(low)
     colours = np.where(estimates > neutral, RED, BLUE)

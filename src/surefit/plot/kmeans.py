@@ -28,7 +28,7 @@ from surefit.plot.look import (
 )
 from surefit.plot.plane import Plane, Units, draw_groups, tag, undone
 from surefit.plot.rows import Groups, Rows, attribute, columns, same_length
-from surefit.plot.text import fitted, literal, number
+from surefit.plot.text import literal, number, told_apart
 
 _MOST_PROFILED = 20
 _MOST_SILHOUETTES = 2000
@@ -100,7 +100,7 @@ def cluster_profiles(
     ax = named_cells(
         ax,
         shades,
-        Shading(DIVERGING, -reach, reach, "standard deviations from the mean"),
+        Shading(DIVERGING, -reach, reach, "SDs from the mean"),
         lambda row, column: number(np.round(means[row, column], digits[row]), 12),
         ([table.names[column] for column in telling], [groups.names[group] for group in shown]),
         ("", "cluster"),
@@ -141,10 +141,12 @@ def silhouettes(clustering: Any, X: Any = None, *, values: Any = None, ax: Axes 
             widths = members[np.minimum(steps, len(members) - 1)]
             ax.fill_betweenx(start + steps, widths, step="post", color=colour_of(group), linewidth=0)
             if len(ticks) == 1 or start + len(members) / 2 - max(ticks) > len(values) / 15:
-                ticks[start + len(members) / 2] = literal(fitted(groups.names[group], 20))
+                ticks[start + len(members) / 2] = groups.names[group]
             start += len(members) + gap
     del ticks[0.0]
-    ax.set_yticks(list(ticks), list(ticks.values()), color=INK, fontsize=SMALL)
+    ax.set_yticks(
+        list(ticks), list(map(literal, told_apart(list(ticks.values()), 20))), color=INK, fontsize=SMALL
+    )
     ax.set_ylim(start, -gap)
     ax.grid(False, axis="y")
     mean = ax.axvline(

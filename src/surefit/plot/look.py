@@ -1,7 +1,6 @@
 """The look that all figures share. It is set on each axes, so Matplotlib's settings stay the user's."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -29,7 +28,8 @@ WIDTH, HEIGHT = 5.0, 3.9
 TEXT, SMALL = 10, 8.5
 
 _MARKERS = "os^DvPX*"
-_LEGEND_DROP, _LEGEND_ROW, _LEGEND_LETTERS = 32, 13.5, 62
+_LEGEND_DROP, _LEGEND_ROW, _LEGEND_LETTERS = 32, 13.5, 66
+_NOTE_LETTERS = 66
 
 
 class Sheet(Figure):
@@ -54,7 +54,7 @@ def canvas(ax: Axes | None, x: str = "", y: str = "", *, height: float = HEIGHT,
     ax.spines[["bottom", "left"]].set_color("#B8C0C8")
     ax.tick_params(length=0, pad=4, labelsize=SMALL, labelcolor=GREY, grid_color=FAINT, grid_linewidth=0.7)
     ax.grid(grid)
-    for axis, label, room in ((ax.xaxis, x, 56), (ax.yaxis, y, round(11 * height) - 7)):
+    for axis, label, room in ((ax.xaxis, x, 56), (ax.yaxis, y, round(11 * height) - 9)):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axis.set_major_formatter(Numbers())
         lines = 1 if axis is ax.xaxis else 2  # the legend hangs at a fixed depth
@@ -116,12 +116,12 @@ def colour_bar(ax: Axes, image: ScalarMappable, label: str) -> None:
 
 def finish(ax: Axes, keys: Sequence[Artist] = (), notes: Sequence[str] = ()) -> Axes:
     """Put the legend and any notes below the axes, where they hide no data."""
-    depth, anchor = 5.0, ax.xaxis.label
+    depth, rows, anchor = 5.0, 0, ax.xaxis.label
     below: Any = ("axes fraction", anchor)
     if keys:
         labels = [fitted(entry.get_label(), 52) for entry in keys]
         columns = min(max(_LEGEND_LETTERS // (max(map(width, labels)) + 6), 1), len(keys))
-        if sum(width(label) + 6 for label in labels) <= _LEGEND_LETTERS + 4:
+        if sum(width(label) + 6 for label in labels) <= _LEGEND_LETTERS:
             columns = len(keys)
         drop = _LEGEND_DROP if anchor.get_text() else 16
         ax.legend(
@@ -139,10 +139,13 @@ def finish(ax: Axes, keys: Sequence[Artist] = (), notes: Sequence[str] = ()) -> 
             handletextpad=0.5,
             columnspacing=1.2,
         )
-        depth, below = drop + 6 + _LEGEND_ROW * math.ceil(len(keys) / columns), "axes fraction"
-    if note := " ".join(filter(None, notes)):
+        rows = math.ceil(len(keys) / columns)
+        depth, below = drop + 6 + _LEGEND_ROW * rows, "axes fraction"
+    lines = list(filter(None, notes))
+    if lines:
+        lines = [joined] if len(joined := " ".join(lines)) <= _NOTE_LETTERS else lines
         ax.annotate(
-            literal(textwrap.fill(note, 64)),
+            literal("\n".join(lines)),
             (1, 0),
             (0, -depth),
             xycoords=below,
@@ -152,4 +155,6 @@ def finish(ax: Axes, keys: Sequence[Artist] = (), notes: Sequence[str] = ()) -> 
             fontsize=SMALL - 0.5,
             color=GREY,
         )
+    if isinstance(ax.figure, Sheet):  # its height allowed for one line
+        ax.figure.set_figheight(ax.figure.get_figheight() + max(rows + len(lines) - 1, 0) * _LEGEND_ROW / 72)
     return ax

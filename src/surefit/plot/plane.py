@@ -11,12 +11,13 @@ from matplotlib.lines import Line2D
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.plot.look import INK, PALETTE, SMALL, colour_of, dots, key, marker_of
 from surefit.plot.rows import Groups, Rows, columns
-from surefit.plot.text import fitted, literal, width
+from surefit.plot.text import fitted, literal, told_apart, width
 
 #: The centres and scales by which the columns were standardised: a figure undoes that in its labels.
 Units = tuple[Any, Any]
 
-_MOST_TAGS = 30
+_MOST_TAGS = 64
+_MOST_WHITENED = 400  # columns; beyond, they are taken as independent
 
 
 def undone(units: Units | None, n_columns: int) -> tuple[FloatArray, FloatArray]:
@@ -43,17 +44,15 @@ class Plane:
     complete: bool
 
     @classmethod
-    def of(
-        cls, table: Rows, chosen: Sequence[int | str] | None, units: Units | None, *, rescale: bool = False
-    ) -> "Plane":
-        """Two chosen columns, or else two principal components: with `rescale`, of standardised columns."""
+    def of(cls, table: Rows, chosen: Sequence[int | str] | None, units: Units | None) -> "Plane":
+        """Two chosen columns, or else the first two principal components."""
         origin, d = table.values.mean(axis=0), len(table.names)
         if chosen is None and d > 2:
-            spread = table.values.std(axis=0) if rescale else np.ones(d)
-            spread[spread == 0] = 1
-            axes, shares = principal_axes((table.values - origin) / spread)
-            first, second = (_label(i, axes[:, i], shares[i], table.names) for i in range(2))
-            return cls(origin, axes / spread[:, None], np.zeros(2), axes.T * spread, (first, second), False)
+            axes, shares = principal_axes(table.values - origin)
+            first, second = (
+                f"PC{i + 1} ({shares[i]:.0%} of variance){_led_by(axes[:, i], table)}" for i in range(2)
+            )
+            return cls(origin, axes, np.zeros(2), axes.T, (first, second), False)
         positions = list(range(d)) if chosen is None else list(map(table.position, chosen))
         if chosen is not None and (
             isinstance(chosen, str) or len(set(positions)) != 2 or len(positions) != 2
@@ -65,6 +64,27 @@ class Plane:
         first, second = [*(table.names[position] for position in positions), ""][:2]
         shift = (origin * scales + centres) @ picker
         return cls(origin, picker * scales[:, None], shift, picker.T / scales, (first, second), d <= 2)
+
+    @classmethod
+    def parting(cls, table: Rows, codes: IntArray) -> "Plane":
+        """Fisher's discriminants: the view in which the classes lie farthest apart for their spread."""
+        origin, spread = table.values.mean(axis=0), table.values.std(axis=0)
+        spread[spread == 0] = 1
+        rows = (table.values - origin) / spread
+        _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+        means = np.eye(len(sizes))[codes].T @ rows / sizes[:, None]
+        between = towards = means.T * np.sqrt(sizes)
+        if len(origin) <= _MOST_WHITENED:
+            within = rows - means[codes]
+            # The ridge grows with the columns, so that few rows are not parted by chance.
+            ridge = (0.01 * len(rows) + len(origin)) * np.eye(len(origin))
+            towards = np.linalg.solve(within.T @ within + ridge, between)
+        axes = towards @ np.linalg.eigh(between.T @ towards)[1][:, :-3:-1]
+        axes /= np.maximum((rows @ axes).std(axis=0), 1e-12)
+        # Each point stands for the mean of the rows that are seen there, as far as that is linear.
+        lift = np.linalg.lstsq(rows @ axes, rows, rcond=1e-9)[0] * spread
+        first, second = (f"discriminant {i + 1}{_led_by(axes[:, i], table)}" for i in range(2))
+        return cls(origin, axes / spread[:, None], np.zeros(2), lift, (first, second), False)
 
     def points(self, rows: FloatArray, *, jitter: bool = True) -> FloatArray:
         points: FloatArray = (rows - self.origin) @ self.view + self.shift
@@ -96,8 +116,8 @@ def principal_axes(centred: FloatArray) -> tuple[FloatArray, FloatArray]:
     return axes, np.maximum(variances[:-3:-1], 0) / (np.square(centred).sum() or 1)
 
 
-def _label(index: int, axis: FloatArray, share: float, names: list[str]) -> str:
-    return f"PC{index + 1} ({share:.0%} of variance), led by {fitted(names[np.abs(axis).argmax()], 24)}"
+def _led_by(axis: FloatArray, table: Rows) -> str:
+    return f", led by {fitted(table.names[np.abs(axis).argmax()], 24)}"
 
 
 def draw_groups(ax: Axes, points: FloatArray, codes: IntArray, groups: Groups) -> list[Line2D]:
@@ -109,10 +129,8 @@ def draw_groups(ax: Axes, points: FloatArray, codes: IntArray, groups: Groups) -
     present = np.flatnonzero(groups.sizes).tolist()
     if len(present) > len(PALETTE):
         return []
-    return [
-        key(f"{fitted(groups.names[g], 36)} ({groups.sizes[g]:,})", colour_of(g), marker_of(g))
-        for g in present
-    ]
+    names = dict(zip(present, told_apart([groups.names[g] for g in present], 36), strict=True))
+    return [key(f"{names[g]} ({groups.sizes[g]:,})", colour_of(g), marker_of(g)) for g in present]
 
 
 def middles(points: FloatArray, codes: IntArray, order: IntArray) -> tuple[IntArray, FloatArray]:
@@ -136,8 +154,7 @@ def tag(ax: Axes, places: FloatArray, names: Sequence[str], *, beside: bool = Fa
     spots = (ax.transData.transform(places) - ax.bbox.min) / ax.bbox.size
     room = np.array(ax.bbox.size) * 72 / ax.figure.dpi * (0.95, 0.75)
     taken: list[tuple[FloatArray, FloatArray]] = []
-    for place, spot, name in zip(places[:_MOST_TAGS], spots, names, strict=False):
-        text = fitted(name, 14)
+    for place, spot, text in zip(places, spots, told_apart(names[:_MOST_TAGS], 16), strict=False):
         reach = np.array([2.8 * width(text) + 3, 7]) / room
         rise = beside * (-14 if spot[1] > 0.9 else 14)
         spot[1] += rise / room[1]

@@ -64,7 +64,8 @@ def _equation(model: Any) -> str:
     if not hasattr(model, "coef_"):
         return "the model"
     slope, intercept = np.ravel(model.coef_)[0], np.ravel(model.intercept_)[0]
-    return f"y = {number(slope, 4)} x {'−' if intercept < 0 else '+'} {number(abs(intercept), 4)}"
+    rise, base = (number(value, 4, suffix=False) for value in (slope, abs(intercept)))
+    return f"y = {rise} x {'−' if intercept < 0 else '+'} {base}"
 
 
 def predicted_against_actual(

@@ -13,7 +13,7 @@ from surefit.compute.parameters import check_integer
 from surefit.plot.cells import Shading, named_cells
 from surefit.plot.look import BLUE, GREY, PALETTE, RED, SEQUENTIAL, canvas, colour_of, finish, key
 from surefit.plot.rows import Groups, Sample, numbers, same_length
-from surefit.plot.text import fitted
+from surefit.plot.text import told_apart
 
 _MOST_CLASSES = 30
 _MOST_SCORES = 1_000_000
@@ -86,7 +86,7 @@ def confusion_matrix(
     ax = named_cells(
         ax,
         counts / np.maximum(totals[shown, None], 1),
-        Shading(SEQUENTIAL, 0, 1, "share of the actual class", root=True),
+        Shading(SEQUENTIAL, 0, 1, "share of the actual class", root=len(shown) > 4),
         lambda row, column: f"{counts[row, column]:,}",
         (names, names),
         ("actual", "predicted"),
@@ -117,7 +117,7 @@ def roc(
     ax = canvas(ax, "false positive rate", "true positive rate (recall)", height=4.2)
     keys = _curves(ax, rankings, point, ("AUC", Ranking.auc), threshold, steps=False)
     keys += ax.plot([0, 1], [0, 1], ":", color=GREY, label="chance")
-    return finish(ax, keys, ["Each class has its AUC." * (len(rankings) > 1), note])
+    return finish(ax, keys, ["The figure beside each class is its AUC." * (len(rankings) > 1), note])
 
 
 def precision_recall(
@@ -144,7 +144,9 @@ def precision_recall(
         ((_, only),) = rankings.values()
         share = len(only.positives) / (len(only.positives) + len(only.negatives))
         keys.append(ax.axhline(share, linestyle=":", color=GREY, label="chance"))
-    return finish(ax, keys, ["Each class has its average precision." * (len(rankings) > 1), note])
+    return finish(
+        ax, keys, ["The figure beside each class is its average precision." * (len(rankings) > 1), note]
+    )
 
 
 def calibration(
@@ -226,7 +228,8 @@ def _curves(
     few = len(rankings) <= len(PALETTE)
     named = list(rankings) if few else sorted(areas, key=areas.__getitem__)[:3]
     keys = []
-    for index, (name, ranking) in rankings.items():
+    names = dict(zip(named, told_apart([rankings[index][0] for index in named], 24), strict=True))
+    for index, (_, ranking) in rankings.items():
         curve = point(ranking, np.append(np.inf, ranking.corners()))
         (line,) = ax.plot(
             *curve, color="#B8C0C8", linewidth=0.7, drawstyle="steps-pre" if steps else "default"
@@ -235,7 +238,7 @@ def _curves(
             look = index if few and len(named) > 1 else named.index(index)
             line.set(color=colour_of(look), linestyle=_DASHES[look % len(_DASHES)], linewidth=1.8, zorder=3)
             area = f"{areas[index]:.3f}"
-            line.set_label(f"{measure[0]} {area}" if len(named) == 1 else f"{fitted(name, 24)}: {area}")
+            line.set_label(f"{measure[0]} {area}" if len(named) == 1 else f"{names[index]}: {area}")
             keys.append(line)
         if threshold is not None and len(rankings) == 1:
             ax.plot(

@@ -48,6 +48,40 @@ def _cut(text: str, letters: int, lines: int) -> str:
     return "\n".join(parts)
 
 
+def told_apart(names: Sequence[object], room: int, lines: int = 1) -> list[str]:
+    """Each of `names` fitted. Those that would then look alike keep the part where they first differ.
+
+    >>> told_apart([f"Spending on {what} in the last year" for what in ("rent", "rice")], 16)
+    ['Spen…rent in th…', 'Spen…rice in th…']
+    """
+    texts = [printable(str(name)) for name in names]
+    shown = [fitted(text, room, lines) for text in texts]
+    looks = shown.copy()
+    for look in dict.fromkeys(looks):
+        clashing = {text for text, other in zip(texts, looks, strict=True) if other == look}
+        if len(clashing) < 2:
+            continue
+        first, last = min(clashing), max(clashing)
+        shared = first[: next((i for i, letter in enumerate(first) if letter != last[i]), len(first))]
+        start, head = max(max(map(shared.rfind, " _-")) + 1, len(shared) - room // 3), room * lines // 4
+        for place, text in enumerate(texts):  # names that begin alike are cut alike, though some do not clash
+            if text.startswith(shared[:start]) and "…" in looks[place]:
+                telling = text[:head] + "…" + text[start:] if start > head else text
+                shown[place] = _clipped(telling, room, lines)
+    return shown
+
+
+def _clipped(text: str, room: int, lines: int) -> str:
+    """Wrapped, and cut at the end."""
+    for letters in range(room, 1, -1):
+        parts = textwrap.wrap(text[: letters * (lines + 1)], letters)
+        if len(parts) > lines:
+            parts[lines - 1 :] = [" ".join(parts[lines - 1 :])[: letters - 1] + "…"]
+        if width(cut := "\n".join(parts)) <= room:
+            break
+    return cut
+
+
 def literal(text: str) -> str:
     """Matplotlib typesets what lies between dollar signs as mathematics, unless they are escaped."""
     return text.replace("$", r"\$") if matplotlib.rcParams["text.parse_math"] else text

@@ -43,11 +43,6 @@ def _qlearning(study: results.QLearningStudy) -> Iterator[Chart]:
             " values are.",
             partial(plot.q_against_exact, agent),
         )
-        yield Chart(
-            "Regret",
-            "How much less than the best possible the policy of the moment would earn. At 0 it is optimal.",
-            partial(plot.learning_curve, agent, "regret"),
-        )
     if agent.grid_ is None:
         yield Chart(
             "Q-table",

@@ -57,7 +57,7 @@ def kmeans(study: KMeansStudy) -> Iterator[Chart]:
 
 
 def dbscan(study: DbscanStudy) -> Iterator[Chart]:
-    model, unit = study.model.estimator, "m" * study.geographic
+    model = study.model.estimator
     kinds = "Core points have enough neighbours within eps, border points are near one, the rest are noise."
     if study.geographic:
         yield Chart("Map", kinds + " Cluster 0 is the largest.", partial(plot.cluster_map, model, study.X))
@@ -72,10 +72,10 @@ def dbscan(study: DbscanStudy) -> Iterator[Chart]:
             "k-distance curve",
             "The eps that each row needs to be core. Where the curve turns sharply up, clusters end and"
             " noise begins.",
-            partial(plot.k_distances, study.choice, unit=unit),
+            partial(plot.k_distances, study.choice, metres=study.geographic),
         )
         yield Chart(
             "Sweep of eps",
             "A wide, flat stretch in the number of clusters is a result that does not hang on the exact eps.",
-            partial(plot.eps_sweep, study.choice, unit=unit),
+            partial(plot.eps_sweep, study.choice, metres=study.geographic),
         )

@@ -5,12 +5,13 @@ import functools
 import hashlib
 import os
 import platform
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 import surefit
 from surefit.compute.text import printable
@@ -104,8 +105,13 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
     )
-    templates.filters["shown"] = shown
+    templates.filters |= {"shown": shown, "with_options": _with_options}
     return templates
+
+
+def _with_options(sentence: str) -> Markup:
+    """Options such as `--drop` set as code, which a line does not break in."""
+    return Markup(re.sub(r"(?<=[ (])--[a-z][a-z-]*", r"<code>\g<0></code>", str(escape(printable(sentence)))))
 
 
 def _versions() -> str:

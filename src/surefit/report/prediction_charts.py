@@ -17,14 +17,16 @@ from surefit.report.cluster_charts import own_units
 from surefit.report.drawing import Chart
 from surefit.storage import TableModel
 from surefit.studies.results import ClassifierStudy, LinearStudy, LogisticStudy, SvmStudy
+from surefit.tables.notes import quoted
 
 _CORRELATED_CELLS = 600_000
-_STEP = "for one standard deviation of a number, or a level against its reference"
 
 
 def linear(study: LinearStudy) -> Iterator[Chart]:
     encoding, estimator = study.model.encoding, study.model.estimator
     target = encoding.target.name if encoding.target else "y"
+    if study.X.shape[1] == 1:
+        yield from _columns_with_target(study, target)
     yield Chart(
         "Predicted against actual",
         "Each row was predicted by a model that had not seen it. The closer to the line, the better.",
@@ -36,13 +38,10 @@ def linear(study: LinearStudy) -> Iterator[Chart]:
         " a funnel that the intervals are unreliable.",
         partial(plot.residuals, study.y, study.predicted, name=target),
     )
-    yield Chart(
-        "Coefficients",
-        f"The change in {target} {_STEP}, other columns held equal. A bar that crosses 0 leaves even its"
-        " sign in doubt.",
-        _effects(plot.coefficients, study, f"change in {target}"),
-    )
-    yield from _columns_with_target(study, target)
+    change = f"The change in {quoted(target)}"
+    yield _effects("Coefficients", plot.coefficients, study, change, f"change in {target}")
+    if study.X.shape[1] > 1:
+        yield from _columns_with_target(study, target)
     if len((path := getattr(estimator, "history_", {})).get("loss", ())) > 1:
         yield Chart(
             "Loss by epoch",
@@ -69,19 +68,14 @@ def _columns_with_target(study: LinearStudy, target: str) -> Iterator[Chart]:
     strength = np.abs((y - y.mean()) @ (X - X.mean(axis=0))) / np.where(varies, X.std(axis=0), 1)
     best = int(np.lexsort((strength, is_number, varies))[-1])
     alone = " This is the most telling column on its own, not the whole model." * (n_features > 1)
-    own = (
-        study.model.estimator
-        if n_features == 1 and encoding.scales[0] == 1 and encoding.centres[0] == 0
-        else None
-    )
     yield Chart(
         "Fitted line",
-        f"The dark band is where the true line may lie, and the light one where a new row may fall.{alone}",
+        "By least squares. The dark band is where the true line may lie, and the light one where a new row"
+        f" may fall.{alone}",
         partial(
             plot.fitted_line,
             study.X[:, best] * encoding.scales[best] + encoding.centres[best],
             study.y,
-            own,
             names=(encoding.feature_names[best], target),
         ),
     )
@@ -89,8 +83,7 @@ def _columns_with_target(study: LinearStudy, target: str) -> Iterator[Chart]:
         yield Chart(
             "Correlations",
             "Orange pairs rise together, and blue ones move apart. Where two columns are near 1 or −1,"
-            " neither's"
-            f" coefficient can be trusted alone. {sample.note}",
+            f" their coefficients cannot be told apart. {sample.note}",
             partial(
                 plot.correlation_matrix,
                 np.column_stack([y, X]),
@@ -102,16 +95,25 @@ def _columns_with_target(study: LinearStudy, target: str) -> Iterator[Chart]:
 
 
 def _effects(
-    figure: Callable[..., Axes], study: LinearStudy | LogisticStudy, title: str
-) -> Callable[..., Axes]:
+    title: str, figure: Callable[..., Axes], study: LinearStudy | LogisticStudy, effect: str, label: str
+) -> Chart:
     found = study.coefficients
     numeric = {feature.name for feature in study.model.encoding.features if feature.kind == "value"}
     steps = np.where([term in numeric for term in found.terms], found.spread, 1)
-    table: dict[str, Any] = {"term": found.terms, "coef": found.estimate * steps}
-    table |= {"low": found.low * steps, "high": found.high * steps} | (
-        {"class": found.classes} if found.classes else {}
+    table: dict[str, Any] = {
+        "term": found.terms,
+        "coef": found.estimate * steps,
+        "low": found.low * steps,
+        "high": found.high * steps,
+    }
+    if found.classes:
+        table["class"] = found.classes
+    reading = f"{effect} for one standard deviation of a number, or for a level against its reference."
+    if not np.isnan(found.low).all():
+        reading += " A bar that crosses the line leaves even the direction in doubt."
+    return Chart(
+        title, reading, partial(figure, SimpleNamespace(table=table, level=0.95), most=14, label=label)
     )
-    return partial(figure, SimpleNamespace(table=table, level=0.95), most=15, label=title)
 
 
 @dataclass(frozen=True)
@@ -134,12 +136,12 @@ class _AsSaved:
 
 def logistic(study: LogisticStudy) -> Iterator[Chart]:
     labels, two = own_units(study, classes=study.classes), len(study.classes) == 2
-    odds = f"the odds of {study.classes[1]}" if two else f"a class's odds against {study.classes[0]}"
-    yield Chart(
-        "Odds ratios",
-        f"The factor on {odds} {_STEP}. A bar that crosses 1 leaves even its direction in doubt.",
-        _effects(plot.odds_ratios, study, "odds ratio"),
+    odds = (
+        f"the odds of {quoted(study.classes[1])}"
+        if two
+        else f"a class's odds against {quoted(study.classes[0])}"
     )
+    yield _effects("Odds ratios", plot.odds_ratios, study, f"The factor on {odds}", "odds ratio")
     yield from _held_out(study)
     if two:
         yield Chart(
@@ -151,7 +153,7 @@ def logistic(study: LogisticStudy) -> Iterator[Chart]:
         "Decision boundary",
         "A row in a region of another colour is predicted wrongly."
         if two or study.X.shape[1] <= 2
-        else "The shading is the class that the model predicts on this slice through the columns.",
+        else "The view that best parts the classes, shaded by the class that the model predicts there.",
         partial(plot.decision_boundary, _AsSaved(study.model), study.X, study.y, **labels),
     )
     readings = {

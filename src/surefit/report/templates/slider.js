@@ -6,7 +6,7 @@ const prices = [part("cost-fp"), part("cost-fn")];
 const amount = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 12 });
 const share = (some, all) => (all ? ((100 * some) / all).toFixed(1) + "%" : "-");
 
-// Every row reaches the first threshold, which is 0.
+// Every row reaches the first threshold, which is 0. The slider stops short of that and of 1, as models do.
 function outcome(step) {
   const tp = counts.true[step], fp = counts.false[step];
   const fn = counts.true[0] - tp, tn = counts.false[0] - fp;
@@ -20,7 +20,7 @@ function show() {
   for (const name of ["tp", "fp", "fn", "tn"]) part(name).textContent = amount(found[name]);
   part("at").textContent = Number(threshold.toPrecision(4));
   slider.setAttribute("aria-valuetext", part("at").textContent);
-  part("option").textContent = "--threshold " + threshold;
+  part("option").textContent = "--threshold " + Number(threshold.toPrecision(6));
   part("cost").textContent = priced ? amount(cost) : "-";
   part("cheapest").disabled = !priced;
   part("accuracy").textContent = share(tp + tn, tp + fp + fn + tn);
@@ -35,8 +35,9 @@ function go(step) {
 
 // Of equally cheap thresholds, the middle one is the safest.
 function cheapest() {
-  const costs = counts.thresholds.map((_, step) => outcome(step).cost), least = Math.min(...costs);
-  const steps = [...costs.keys()].filter((step) => costs[step] === least);
+  const allowed = [...counts.thresholds.keys()].slice(1, -1);
+  const least = Math.min(...allowed.map((step) => outcome(step).cost));
+  const steps = allowed.filter((step) => outcome(step).cost === least);
   return steps[steps.length >> 1];
 }
 
