@@ -31,11 +31,18 @@ def run_row(row: Row, only: list[str] | None) -> bool:
     ratio, answer = page.verdict(row, ours, peers)
     print(f"  {ratio}, target {row.target}; equal answer? {answer}".replace("**", ""), flush=True)
     if only is None:
-        warm, cold = (measure(row.name, OURS, once=True, cached=cached) for cached in (True, False))
-        if isinstance(warm, str) or isinstance(cold, str):
-            raise RuntimeError(f"a first call failed: {warm}, {cold}")
-        page.record(row, timings, [warm.best, cold.best])
+        page.record(row, timings, first_calls(row) if (row.target or 0) > 1 else [])
     return True
+
+
+def first_calls(row: Row) -> list[float]:
+    """In a new process, and then with nothing compiled either."""
+    times = []
+    for cached in (True, False):
+        if isinstance(timing := measure(row.name, OURS, once=True, cached=cached), str):
+            raise RuntimeError(f"a first call failed: {timing}")
+        times.append(timing.best)
+    return times
 
 
 def main() -> int:
