@@ -54,7 +54,12 @@ def record(row: Row, timings: dict[str, Timing | str], first_calls: list[float])
     peers = "<br>".join(describe(row, name, timing) for name, timing in timings.items() if name != OURS)
     text = PAGE.read_text()
     text = _set_line(text, "ratios", [row.name, row.job, ratio, target, answer])
-    detail = [row.name, describe(row, "", ours).strip(), peers, *map(seconds, first_calls)]
+    detail = [
+        row.name,
+        describe(row, "", ours).strip(),
+        peers,
+        *(map(seconds, first_calls) if first_calls else ("", "")),
+    ]
     text = _set_line(text, "times", detail)
     PAGE.write_text(_replace(text, "machine", _machine()))
 
