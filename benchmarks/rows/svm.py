@@ -151,7 +151,7 @@ ROWS = [
         "5-fold search of 6 C x 5 gamma, phoneme",
         8,
         lambda: datasets.labelled_table("svm/phoneme.csv", -1),
-        {name: search(name) for name in (OURS, "oneDAL", "scikit-learn")},
+        {name: search(name) for name in (OURS, "scikit-learn")},
         lambda data, best_score: best_score,
         EQUAL_SCORE,
     ),

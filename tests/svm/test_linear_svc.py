@@ -61,6 +61,14 @@ def test_without_an_intercept_several_classes_match_liblinear(loss):
     ours._check_fitted_state()
 
 
+def test_multipliers_balance_where_the_best_w_is_zero():
+    X, y = noisy_classes(300, 1, 647606)
+    y[2:] = 0
+    model = SVC(kernel="linear", C=1e4).fit(X, y)
+    assert_optimal(model, X, y)
+    assert model.dual_objective_ == pytest.approx(2e4)
+
+
 @pytest.mark.parametrize("shape", [(60, 40), (1200, 20)])
 def test_one_wild_row_does_not_stop_the_hinge(shape):
     X, y = noisy_classes(*shape)

@@ -24,6 +24,8 @@ from surefit.svm.solution import MEASURE, Goal, InseparableError, Solution, rela
 #: A Newton decrement at which the multipliers reproduce w.
 TIGHT = 1e-15
 _MOST_ROUNDS, _INNER_STEPS = 60, 100
+_AGREEMENT, _MOST_POLISHES = 1e-7, 8
+_CREDIBLE = 1e-5
 _MOST_FAILURES = 8  # rounds in a row that use all their steps
 #: Classes whose hulls come this close, in units of each column's range, are taken to touch.
 _TOUCHING = 1e-9
@@ -53,7 +55,7 @@ def augmented_lagrangian(
         parameters = objective.parameters_of(near_by.coef[None], np.array([near_by.intercept]))
         shares, width = np.abs(near_by.multipliers) / (its_C * weights), width / 8
 
-    steps, failures, inner_tol, history = 0, 0, 1e-4, []
+    steps, failures, polishes, inner_tol, history = 0, 0, 0, 1e-4, []
     best: Solution | None = None
     while True:
         objective.loss = margin_loss(width, cap)
@@ -73,10 +75,13 @@ def augmented_lagrangian(
         near = width * float(np.abs(shares - previous).max()) <= goal.violation and history[-1] <= goal.gap
         # Rounding may keep the decrement a little above what was asked.
         converged = near and inner.gap <= (1000 * TIGHT if inner_tol == TIGHT else TIGHT)
-        if converged or best is None or history[-1] < best.convergence.gap:
+        if converged or best is None or (history[-1] < best.convergence.gap and not polishes):
             record = Convergence(converged, steps, history[-1], MEASURE, ())
             multipliers = unit * weights * shares * signs
             best = Solution(multipliers, float(fit.intercept[0]), squared_norm, record, fit.coef[0])
+            # Rounding can hide a direction from Newton's method. The multipliers then tell another story.
+            if converged and (doubt := abs(1 - best.dual_objective / dual)) > _CREDIBLE:
+                best = replace(best, convergence=replace(record, converged=False, gap=doubt))
         failures = failures + 1 if inner.n_iter >= _INNER_STEPS else 0
         hopeless = len(history) == _MOST_ROUNDS or failures == _MOST_FAILURES
         if hard and margins.min() <= 0:
@@ -85,13 +90,25 @@ def augmented_lagrangian(
                 raise InseparableError("they overlap or touch")
             if hopeless and best.convergence.gap == 1:
                 raise InseparableError.after(steps)
-        if converged or hopeless or steps >= goal.max_iter:
+        rough = converged and (
+            not best.convergence.converged
+            or _disagreement(objective, parameters) > _AGREEMENT * float(weights @ shares)
+        )
+        polishes += rough or polishes > 0
+        if (converged and not rough) or hopeless or polishes > _MOST_POLISHES or steps >= goal.max_iter:
             return replace(best, convergence=replace(best.convergence, n_iter=steps, history=tuple(history)))
         inner_tol = TIGHT if history[-1] < 30 * goal.gap else max(1e-4 * history[-1], TIGHT)
-        if not hard and width > 1e4 and history[-1] > 0.9999:  # the shares are not tiny after all
+        if polishes:  # w is found; dividing by a narrow width has blurred the shares, which a wider one mends
+            width, inner_tol = width * (100 if rough else 1), TIGHT
+        elif not hard and width > 1e4 and history[-1] > 0.9999:  # the shares are not tiny after all
             width /= 1e4
         elif not near and inner.n_iter < 15:  # a narrower width needs fewer rounds, but harder ones
             width /= 4 if inner.n_iter > 2 else 16
+
+
+def _disagreement(objective: Objective, parameters: FloatArray) -> float:
+    """By how much the shares miss `w = Σ α y x`, in units of each column's range, or `Σ α y = 0`."""
+    return float(np.abs(objective.at(parameters).gradient[:, 0] * np.append(objective.frame.scale, 1)).max())
 
 
 def _scatter(X: Matrix) -> float:

@@ -11,7 +11,7 @@ from surefit.svm.kernel_function import padded
 from surefit.svm.placing import Placed
 from surefit.svm.stored_tiles import add_rows, gather
 
-_FETCH_NS = 0.4
+_FETCH_NS, _SCATTERED_FETCH_NS = 0.4, 5.0
 
 
 class KernelMatrix(Protocol):
@@ -86,7 +86,11 @@ class CachedMatrix:
     def block(self, rows: IntArray, out: FloatArray) -> None:
         slots = self._slot_of[rows]
         held, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
-        gather(read_only(self._matrix), slots[held], self._column_of[rows], held, out)
+        matrix, columns = read_only(self._matrix), self._column_of[rows]
+        spread(
+            lambda span: gather(matrix, slots[held[span]], columns, held[span], out),
+            spans(len(held), _SCATTERED_FETCH_NS * len(rows), least_rows=16),
+        )
         self._rows.write(rows[missing], rows, out, missing)
 
     def times(self, sources: IntArray, weights: FloatArray, targets: IntArray) -> FloatArray:
