@@ -1,5 +1,7 @@
 """The commands gathered into one program, and what its exit status means."""
 
+import atexit
+import gc
 import io
 import re
 import signal
@@ -59,13 +61,17 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if arguments is None:
+        # The libraries make a million lasting objects. Searching them for garbage costs a second a run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         with _tidy_termination():
-            app(_with_ridge_value(arguments), "surefit", obj=arguments)
+            app(list(_spelled_out(arguments)), "surefit", obj=arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     except ValueError as error:
@@ -75,14 +81,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return BAD_INPUT
 
 
-def _with_ridge_value(arguments: list[str]) -> list[str]:
-    """`--ridge` may stand alone or take a number, which Typer cannot express."""
-    return [
-        "--ridge=auto"
-        if word == "--ridge" and not re.fullmatch(r"auto|-?[\d.]+(e-?\d+)?", following)
-        else word
-        for word, following in zip(arguments, [*arguments[1:], ""], strict=False)
-    ]
+def _spelled_out(arguments: list[str]) -> Iterator[str]:
+    """Two forms that Typer cannot express: `--ridge` with no number, and `FILE --features a b c`."""
+    file_given = len(arguments) > 1 and not re.match(r"-.", arguments[1])
+    listing, count = None, 0
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if re.match(r"-\D", word):
+            listing, count = word if word in ("--features", "--drop", "--categorical") else None, 0
+        elif listing and file_given and (count := count + 1) > 1:
+            yield listing
+        alone = word == "--ridge" and not re.fullmatch(r"auto|-?[\d.]+(e[-+]?\d+)?", following)
+        yield "--ridge=auto" if alone else word
 
 
 @contextmanager

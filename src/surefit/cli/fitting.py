@@ -1,8 +1,11 @@
 """Every fitting command's course: check the outputs, run the study, write the files, tell the results."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 from typing import Any
 
 import typer
@@ -13,6 +16,8 @@ from surefit.cli.terminal import tell
 from surefit.compute import progress
 
 Writer = Callable[[Any, str], object]
+
+_LARGE_BYTES = 20_000_000
 
 
 def fit_and_tell(
@@ -43,11 +48,24 @@ def fit_and_tell(
     wanted = {kind: (path, write) for kind, (path, write) in files.items() if path is not None}
     check_outputs([path for path, _ in wanted.values()], [source])
     with showing_progress():
-        study = getattr(studies, method)(source, *arguments, **choices)
+        table = _read_ahead(method, source, choices)
+        study = getattr(studies, method)(table, *arguments, **choices)
         for kind, (path, write) in wanted.items():
             with progress.task(f"Writing the {kind}"):
                 write(study, path)
     tell(study, {kind: path for kind, (path, _) in wanted.items()}, as_json=as_json, full=full)
+
+
+def _read_ahead(method: str, source: str, choices: dict[str, Any]) -> Any:
+    """A large table is parsed while the learner is being imported, since each takes a second or more."""
+    from surefit.tables import ReadOptions, open_table
+
+    if "sep" not in choices or not os.path.isfile(source) or os.path.getsize(source) < _LARGE_BYTES:
+        return source
+    options = ReadOptions(**{option.name: choices[option.name] for option in fields(ReadOptions)})
+    with ThreadPoolExecutor(1) as importer, progress.task("Reading the table"):
+        importer.submit(getattr, studies, method)
+        return open_table(source, options)
 
 
 def _name(output: str) -> str:

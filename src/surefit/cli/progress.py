@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 
 from surefit.compute.progress import Update, watched_by
 
-COMPILING = "Compiling for this processor. It happens once, and later runs start quickly."
+COMPILING = "Compiling for this processor. That happens once for each method; later runs start quickly."
 #: Work that ends sooner than this shows nothing.
 _BAR_AFTER_SECONDS = 0.5
 _LINE_EVERY_SECONDS = 10.0
@@ -41,8 +41,7 @@ class _Lines:
         def update(done: float, note: str) -> None:
             if time.monotonic() >= self._due:
                 self._due = time.monotonic() + _LINE_EVERY_SECONDS
-                steps = f"{done:,.0f} of {total:,.0f}" if total else f"step {done:,.0f}"
-                self._say(f"{name}: {steps}" + (f", {note}" if note else ""))
+                self._say(f"{name}: {done:,.0f} done" + (f" ({note})" if note else ""))
 
         yield update
 

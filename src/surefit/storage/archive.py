@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import os
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -28,7 +29,7 @@ MAX_MANIFEST_BYTES = 128 * 2**20
 #: What a damaged file can raise on its way through zipfile, json, NumPy and the models' own checks.
 _DAMAGE = (
     *(ValueError, TypeError, AttributeError, LookupError, ArithmeticError, SyntaxError),
-    *(RuntimeError, EOFError, OSError, zipfile.BadZipFile, zlib.error),
+    *(RuntimeError, EOFError, OSError, zipfile.BadZipFile, zlib.error, tokenize.TokenError),
 )
 
 

@@ -78,7 +78,7 @@ class Estimates:
         return exhibit("Coefficients", table | self._uncertainty((0 * columns, columns)), caption, _ON_SCREEN)
 
     def odds_table(self) -> Exhibit:
-        """A ratio for one unit of a finely measured column would read 1.000, so it is given for a round step."""
+        """One unit of a finely measured column would give 1.000, so its ratio is for a round step."""
         outputs, columns = places = self._strongest()
         numeric = np.array([feature.kind == "value" for feature in self.encoding.features])
         with np.errstate(divide="ignore"):

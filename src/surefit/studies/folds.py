@@ -47,7 +47,7 @@ def sample_by_class(classes: IntArray, size: int, seed: int, least: int = 0) -> 
 def in_turn(folds: Sequence[Fold]) -> Iterator[Fold]:
     with progress.task("Scoring on held-out rows", len(folds)) as update:
         for number, fold in enumerate(folds):
-            update(number, f"fold {number + 1} of {len(folds)}")
+            update(number, f"of {len(folds)} folds")
             yield fold
 
 

@@ -1,5 +1,6 @@
 """Groups of similar rows, by k-means."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from surefit.storage import TableModel
 from surefit.studies.cluster_profiles import ClusterProfiles, by_size, dominance_warning, group_means
 from surefit.studies.exhibit import Exhibit, Score, Share, exhibit, shown
 from surefit.studies.results import KMeansStudy
-from surefit.studies.running import design_story, read_design, study_function
+from surefit.studies.running import design_story, read_design, study_function, unwarned
 from surefit.tables import Design, Encoding
 from surefit.tables.notes import counted
 
@@ -49,7 +50,9 @@ def kmeans(
 
     labels, sizes = estimator.labels_, estimator.cluster_sizes_
     profiles = ClusterProfiles(design, encoding, X, labels, len(sizes))
-    descriptions = tuple(map(profiles.describe, range(len(sizes))))
+    descriptions = tuple(
+        profiles.describe(cluster) if size else "empty" for cluster, size in enumerate(sizes)
+    )
     sample, silhouettes = sampled_silhouettes(X, labels, seed)
     scores = estimator.outlier_score(X)
     numbers = {
@@ -76,7 +79,7 @@ def kmeans(
         warnings=(
             *design_story(design, warning=True),
             *([] if scale else dominance_warning(encoding, X)),
-            *_tiny_clusters(sizes),
+            *_warnings(estimator),
         ),
         exhibits=(
             exhibit("Clusters", clusters, "A silhouette near 1 is a distinct cluster; near 0, it blends in."),
@@ -107,7 +110,8 @@ def kmeans(
 def _fit(X: FloatArray, k: int, seed: int) -> KMeans:
     """The best of as many starts as are cheap, with its clusters numbered by size."""
     starts = int(np.clip(2e7 // (X.size * k), 1, 10))
-    model = KMeans(k, n_init=starts, random_state=seed).fit(X)
+    with unwarned():
+        model = KMeans(k, n_init=starts, random_state=seed).fit(X)
     order, model.labels_ = by_size(model.labels_, k)
     model.cluster_centers_ = model.cluster_centers_[order]
     model.cluster_sizes_, model.cluster_radii_ = model.cluster_sizes_[order], model.cluster_radii_[order]
@@ -140,15 +144,19 @@ def _verdict(numbers: dict[str, Any], choice: KChoice | None) -> tuple[str, ...]
     return (*opening, *[far] * bool(numbers["outliers"]))
 
 
-def _tiny_clusters(sizes: IntArray) -> list[str]:
-    tiny = np.flatnonzero((sizes > 0) & (sizes < min(10, sizes.mean() / 20)))
-    if not len(tiny):
-        return []
-    which = f"cluster {tiny[0]} holds" if len(tiny) == 1 else f"clusters {tiny[0]} to {tiny[-1]} hold"
-    return [
-        f"{which} only {counted(int(sizes[tiny].sum()), 'row')}: extreme values more than a group; check "
-        "those rows, and consider the logarithm of skewed columns"
-    ]
+def _warnings(model: KMeans) -> Iterator[str]:
+    sizes = model.cluster_sizes_
+    if not sizes.all():
+        found = counted(int(np.count_nonzero(sizes)), "distinct row")
+        yield f"the table has only {found}, so some of the {len(sizes)} clusters are empty; lower -k"
+    if len(tiny := np.flatnonzero((sizes > 0) & (sizes < min(10, sizes.mean() / 20)))):
+        which = f"cluster {tiny[0]} holds" if len(tiny) == 1 else f"clusters {tiny[0]} to {tiny[-1]} hold"
+        yield (
+            f"{which} only {counted(int(sizes[tiny].sum()), 'row')}: extreme values more than a group; "
+            "check those rows, and consider the logarithm of skewed columns"
+        )
+    if not model.convergence_.converged:
+        yield f"the fit {model.convergence_}, a sign that the rows have no sharp groups; try another -k"
 
 
 def _outliers(

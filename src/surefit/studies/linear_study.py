@@ -87,7 +87,11 @@ def linear(
     summary = model.estimator.summary(X, y, robust=robust) if ordinary else None
     estimates = Estimates(model, X, summary.table if summary else None)
     warnings += method.warnings(model.estimator.convergence_)
-    if training["r2"] - scores["r2"] > 0.15:
+    if len(y) < 20:
+        warnings.append(
+            f"held-out scores from only {len(y)} rows are very rough; trust the intervals, or gather more"
+        )
+    elif training["r2"] - scores["r2"] > 0.15:
         warnings.append(
             f"R² is {training['r2']:.2f} on the fitted rows but {scores['r2']:.2f} on held-out ones, so the "
             "model fits noise or is thrown by extreme rows; use more rows, fewer --features, or --ridge"
@@ -153,7 +157,7 @@ def _fit(
     else:
         estimator = Ridge(alpha) if alpha else LinearRegression()
     with unwarned():
-        return TableModel(estimator.fit(X, y), encoding), X
+        return TableModel(solver.fit(estimator, X, y), encoding), X
 
 
 def _best_alpha(X: FloatArray, y: FloatArray, seed: int) -> float:

@@ -1,5 +1,6 @@
 """Predicting a class, by logistic regression."""
 
+import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -84,7 +85,7 @@ def logistic(
     model, X = replace(final.model, threshold=cut, costs=costs), final.X
     probabilities, separated_folds = np.empty((len(y), len(goal.classes))), 0
     for train, test in in_turn(parts):
-        fit = _fit(design, train, final.alpha if final.separated else alpha, method)
+        fit = _fit(design, train, final.alpha if final.separated else alpha, method, near=final)
         probabilities[test] = fit.model.probabilities(design.matrix(fit.model.encoding, test))
         separated_folds += fit.separated
         del fit
@@ -177,14 +178,19 @@ def _threshold(
 
 
 def _fit(
-    design: Design, rows: IntArray | None, alpha: float | None, solver: Solver, plain: Encoding | None = None
+    design: Design,
+    rows: IntArray | None,
+    alpha: float | None,
+    solver: Solver,
+    plain: Encoding | None = None,
+    near: _Fit | None = None,
 ) -> _Fit:
     """With an `alpha` of 0, separation brings in a weak penalty. `plain` spares fitting an encoding again."""
     y, separated = design.y if rows is None else design.y[rows], False
     with unwarned():
         if alpha == 0:
             encoding, X = _without_chance_marks(design, plain or design.fit(rows, full_rank=True), rows, y)
-            estimator: Any = LogisticRegression(alpha=0).fit(X, y)
+            estimator: Any = _starting_from(near, encoding, 0).fit(X, y)
             separated = estimator.separated_
             if not (separated or solver.descends):
                 return _Fit(TableModel(estimator, encoding), X, 0.0, False)
@@ -193,8 +199,22 @@ def _fit(
         if solver.descends:
             estimator = GradientDescentClassifier(**solver.settings(X.shape, alpha))
         else:
-            estimator = LogisticRegression(alpha=alpha)
-        return _Fit(TableModel(estimator.fit(X, y), encoding), X, alpha, separated)
+            estimator = _starting_from(near, encoding, alpha)
+        return _Fit(TableModel(solver.fit(estimator, X, y), encoding), X, alpha, separated)
+
+
+def _starting_from(near: _Fit | None, encoding: Encoding, alpha: float) -> LogisticRegression:
+    """A fold has one optimum, so starting from the whole table's saves passes and leaks nothing."""
+    if (
+        near
+        and near.alpha == alpha
+        and isinstance(near.model.estimator, LogisticRegression)
+        and near.model.encoding.feature_names == encoding.feature_names
+    ):
+        estimator = copy.copy(near.model.estimator)
+        estimator.warm_start = True
+        return estimator
+    return LogisticRegression(alpha=alpha)
 
 
 def _lacks_a_class(indicator: FloatArray, y: IntArray) -> bool:

@@ -143,17 +143,16 @@ def _actions(agent: Any, table: Table, column: str | int | None) -> Predictions:
     if column is None and table.frame.width > 1 and not table.names.match("state"):
         raise ValueError(f"{table.names.absent('state')}; name the column of states with --state")
     cells = table.cells.get_column(table.find(column or table.names.match("state") or 1))
-    places, notes = find_states(agent.states_, cells), list(table.notes)
+    places = find_states(agent.states_, cells)
+    # In a state that learning never reached, the table holds only its starting values.
+    learned = pl.Series(agent.visits_.any(axis=1) | (agent.policy_ < 0)).gather(places).fill_null(False)
+    places = places.set(~learned, None)
+    notes = [note for note in table.notes if note.column != cells.name]
     if places.has_nulls():
         unknown, first = cells.filter(places.is_null()), table.where(places.is_null().arg_true()[0])
         names = listed(unknown.cast(pl.String).fill_null("").unique(maintain_order=True))
-        notes.append(
-            Note(
-                f"no action for {counted(len(unknown), 'row')} in unknown states ({names}), the first at "
-                f"{first}",
-                True,
-            )
-        )
+        rows = f"{counted(len(unknown), 'row')} in states that the agent never met ({names})"
+        notes.append(Note(f"no action for {rows}, the first at {first}", warning=True))
     plain = set(map(type, agent.actions_)) in ({int}, {float})
     actions = pl.Series([*(action if plain else str(action) for action in agent.actions_), None])
     added = {

@@ -71,21 +71,24 @@ def _is_table(source: Any) -> bool:
 
 
 def _from_table(table: Table, log: bool | None, renamed: Any, start: Any, terminal: Any) -> Process:
-    headers, notes = _headers(table, renamed), list(table.notes)
-    numeric = ("reward", "probability")
+    headers = _headers(table, renamed)
+    named = [headers[role] for role in ("state", "next_state", "action")]
+    notes = [note for note in table.notes if note.column not in named]
     columns = {
-        role: (table.numbers if role in numeric else table.column)(name) for role, name in headers.items()
+        role: (table.numbers if role in ("reward", "probability") else table.column)(name)
+        for role, name in headers.items()
+        if name not in named
     }
-    columns["state"], columns["next_state"] = _one_spelling(columns["state"], columns["next_state"])
-    [columns["action"]] = _one_spelling(columns["action"])
+    # Names are taken as typed: "(2, 3)" is no number, and an action may well be called "none".
+    states = _one_spelling(pl.concat([table.cells.get_column(name).cast(pl.String) for name in named[:2]]))
+    columns |= {"state": states[: len(table)], "next_state": states[len(table) :]}
+    columns["action"] = _one_spelling(table.cells.get_column(named[2]).cast(pl.String))
     if log is None:
         repeats = pl.DataFrame({role: columns[role] for role in ("state", "action")}).is_duplicated().any()
         log = "episode" in columns or (repeats and "probability" not in columns)
         kind = "a log of steps taken (--table)" if log else "a table of every transition (--log)"
         notes.append(Note(f"read as {kind}"))
-    states = (
-        pl.concat([columns["state"], columns["next_state"]], how="vertical_relaxed").drop_nulls().unique()
-    )
+    states = states.drop_nulls().unique()
     settings: dict[str, Any] = {
         "start": _states_named(states, start, "--start"),
         "terminal": _states_named(states, terminal, "--terminal"),
@@ -117,19 +120,17 @@ def _headers(table: Table, renamed: Any) -> dict[str, str]:
     return found
 
 
-def _one_spelling(*columns: pl.Series) -> list[pl.Series]:
-    """`Cold` and `cold ` are one state, in either column."""
-    if all(column.dtype.is_numeric() for column in columns):
-        return [
-            column.cast(pl.Float64) if len({c.dtype for c in columns}) > 1 else column for column in columns
-        ]
-    cells = pl.concat([column.cast(pl.String) for column in columns])
+def _one_spelling(cells: pl.Series) -> pl.Series:
+    """`Cold` and `cold ` become one name. Names that are all whole numbers become numbers."""
     labels = find_labels(cells)
-    merged = pl.Series(
-        [name if key else None for key, name in zip(labels.keys, labels.names, strict=True)], dtype=pl.String
+    keys = pl.Series([key or None for key in labels.keys], dtype=pl.String)
+    numbers = keys.cast(pl.Int64, strict=False)
+    names = (
+        numbers
+        if numbers.count() == keys.count()
+        else pl.Series(labels.names).zip_with(keys.is_not_null(), keys)
     )
-    height = len(columns[0])
-    return [merged.gather(labels.codes[i * height : (i + 1) * height]) for i in range(len(columns))]
+    return names.gather(labels.codes)
 
 
 def _states_named(states: pl.Series, wanted: Any, option: str) -> list[Any] | None:

@@ -130,13 +130,13 @@ def value_verdict(value: float, best: float, regret: float) -> str:
 
 
 def policy_exhibits(agent: Any) -> tuple[Exhibit, ...]:
-    """The map, if there is one, and the Q-table of the states that have a choice."""
-    exact, states = agent.optimum_, np.flatnonzero(agent.policy_ >= 0)[:_MOST_STATES_LISTED].tolist()
+    """The map, if there is one, and the Q-table of the states in which the agent has acted."""
+    exact, states = agent.optimum_, np.flatnonzero(agent.visits_.any(axis=1))[:_MOST_STATES_LISTED].tolist()
     rows = tuple(
         (
             str(agent.states_[state]),
             str(agent.actions_[agent.policy_[state]]),
-            *(None if q == -np.inf else q for q in agent.q_table_[state, :50].tolist()),
+            *np.where(agent.visits_[state] > 0, agent.q_table_[state], np.nan)[:50].tolist(),
             *([float(exact.values[state])] if exact else []),
         )
         for state in states

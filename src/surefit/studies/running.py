@@ -67,8 +67,8 @@ def sentence(text: str) -> str:
 
 def _call(name: str, signature: inspect.Signature, given: dict[str, Any], source: str) -> str:
     def spelled(key: str, value: Any) -> str:
-        if isinstance(value, str | os.PathLike):  # the study's name for a URL has no token in it
-            return repr(source if key == "source" else os.fspath(value))
+        if isinstance(value, str | os.PathLike | Table):  # the study's name for a URL has no token in it
+            return repr(source if key == "source" else str(value))
         return repr(value) if isinstance(value, int | float | list | tuple | dict) else key
 
     parts = []

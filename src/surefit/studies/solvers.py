@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from surefit.compute.arrays import FloatArray
 from surefit.compute.convergence import Convergence
 from surefit.compute.parameters import check_choice, check_integer, check_number
 
@@ -62,6 +63,17 @@ class Solver:
             "record_path": shape[1] == 1,
             "random_state": self.seed,
         }
+
+    def fit(self, estimator: Any, X: FloatArray, y: Any) -> Any:
+        try:
+            return estimator.fit(X, y)
+        except ValueError as error:
+            if "diverged" not in str(error):
+                raise
+            raise ValueError(
+                f"gradient descent diverged at --learning-rate {self.learning_rate}; lower it, or leave it "
+                "out"
+            ) from None
 
     def warnings(self, convergence: Convergence) -> list[str]:
         if convergence.converged:

@@ -32,6 +32,12 @@ class NumberFitter:
         self.values, self.rows = values, rows
         self.sample = values.numbers[_thinned(rows)].T.copy()
         self._gap_patterns: set[bytes] = set()
+        # Later tables are held against the extremes, which a sample would miss. Large folds do without.
+        whole = len(rows) == len(values)
+        seen = (
+            values.numbers if whole else values.numbers[rows] if len(rows) <= 10 * _SAMPLE else self.sample.T
+        )
+        self._least, self._greatest = np.fmin.reduce(seen), np.fmax.reduce(seen)
 
     def fit(self, role: Role) -> tuple[list[Feature], Profile]:
         name, features = role.column, []
@@ -47,6 +53,8 @@ class NumberFitter:
             if len(present) == 0:
                 continue
             quantiles = _quantiles(present)
+            quantiles[0] = np.fmin(quantiles[0], self._least[place])
+            quantiles[-1] = np.fmax(quantiles[-1], self._greatest[place])
             if quantiles[0] < quantiles[-1]:
                 label = f"{name} ({part})" if part else name
                 features.append(Feature(label, name, "value", part, fill=float(np.median(present))))
