@@ -82,11 +82,24 @@ class RowBlocks:
             with lock:
                 waiting[index] = part
                 while turn in waiting:
-                    total = _add(total, waiting.pop(turn)) if turn else waiting.pop(turn)
+                    total = add_results(total, waiting.pop(turn)) if turn else waiting.pop(turn)
                     turn += 1
 
         spread(contribute, range(len(blocks)))
         return total  # type: ignore[no-any-return]
+
+    def fill(
+        self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
+    ) -> Result:
+        """`sum`, for a function that also overwrites the last companion, for later functions to read.
+
+        Code that may run on a cluster writes to a companion only through this and `amend`.
+        """
+        return self.sum(function, *shared, ns_per_row=ns_per_row, least_rows=least_rows)
+
+    def amend(self, function: Callable[..., None], *shared: Any, ns_per_row: float) -> None:
+        """Change what `fill` wrote."""
+        self.map(function, *shared, ns_per_row=ns_per_row)
 
     def _cut(self, ns_per_row: float, least_rows: int) -> list[tuple[Any, ...]]:
         if self.n_rows * ns_per_row < 2 * _HAND_OVER_NS and self.n_rows:
@@ -100,9 +113,10 @@ class RowBlocks:
         return self._cuts[key]
 
 
-def _add(total: Any, part: Any) -> Any:
+def add_results(total: Any, part: Any) -> Any:
+    """Arrays in `total` are added to in place."""
     if isinstance(total, tuple):
-        sums = map(_add, total, part)
+        sums = map(add_results, total, part)
         return total._make(sums) if hasattr(total, "_make") else tuple(sums)
     total += part
     return total

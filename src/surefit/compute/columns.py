@@ -24,34 +24,43 @@ class ColumnFrame(NamedTuple):
 
     @staticmethod
     def of(X: Matrix, weights: FloatArray | None, centred: bool) -> "ColumnFrame":
-        """From the medians and ranges of a few rows, picked in proportion to their weights."""
-        n_rows, n_columns = X.shape
-        places = (np.arange(_SAMPLE) + 0.5) / _SAMPLE
-        if weights is None:
-            picks = (places * n_rows).astype(np.intp) if n_rows > _SAMPLE else np.arange(n_rows)
-        else:
-            running = np.cumsum(weights)
-            picks = np.searchsorted(running, places * running[-1])
-        seen: Any
-        if isinstance(X, np.ndarray):
-            seen, sample = slice(None), dense_rows(X, picks)
-        else:
-            starts, counts = X.indptr[picks], X.indptr[picks + 1] - X.indptr[picks]
-            stored = np.arange(counts.sum()) + np.repeat(starts + counts - np.cumsum(counts), counts)
-            seen, columns = np.unique(X.indices[stored], return_inverse=True)
-            sample = np.zeros((len(picks), len(seen)))
-            sample[np.repeat(np.arange(len(picks)), counts), columns] = X.data[stored]
-        sample.sort(axis=0)
-        centre, reach = np.zeros(n_columns), np.zeros(n_columns)
-        if centred:
-            centre[seen] = sample[len(sample) // 2]
+        low, middle, high = sampled_ranges(X, weights)
+        return ColumnFrame.spanning(low, middle, high, centred)
+
+    @staticmethod
+    def spanning(low: FloatArray, middle: FloatArray, high: FloatArray, centred: bool) -> "ColumnFrame":
+        centre = middle.copy() if centred else np.zeros(len(middle))
         with np.errstate(invalid="ignore", over="ignore"):  # the values may not have been checked yet
-            reach[seen] = np.maximum(sample[-1] - centre[seen], centre[seen] - sample[0])
+            reach = np.maximum(high - centre, centre - low)
         exponents = np.frexp(np.where(reach > 0, reach, centre))[1]
         return ColumnFrame(centre, np.ldexp(1.0, -np.maximum(exponents, -_LARGEST_EXPONENT)))
 
     def beside(self, other: "ColumnFrame") -> "ColumnFrame":
         return ColumnFrame(*np.concatenate([self, other], axis=1))
+
+
+def sampled_ranges(X: Matrix, weights: FloatArray | None) -> FloatArray:
+    """Each column's least, median and greatest value in a few rows, picked in proportion to their weights."""
+    n_rows, n_columns = X.shape
+    places = (np.arange(_SAMPLE) + 0.5) / _SAMPLE
+    if weights is None:
+        picks = (places * n_rows).astype(np.intp) if n_rows > _SAMPLE else np.arange(n_rows)
+    else:
+        running = np.cumsum(weights)
+        picks = np.searchsorted(running, places * running[-1])
+    seen: Any
+    if isinstance(X, np.ndarray):
+        seen, sample = slice(None), dense_rows(X, picks)
+    else:
+        starts, counts = X.indptr[picks], X.indptr[picks + 1] - X.indptr[picks]
+        stored = np.arange(counts.sum()) + np.repeat(starts + counts - np.cumsum(counts), counts)
+        seen, columns = np.unique(X.indices[stored], return_inverse=True)
+        sample = np.zeros((len(picks), len(seen)))
+        sample[np.repeat(np.arange(len(picks)), counts), columns] = X.data[stored]
+    sample.sort(axis=0)
+    ranges = np.zeros((3, n_columns))
+    ranges[0, seen], ranges[1, seen], ranges[2, seen] = sample[0], sample[len(sample) // 2], sample[-1]
+    return ranges
 
 
 def is_dense(blocks: RowBlocks) -> bool:

@@ -9,6 +9,8 @@ from sklearn.utils.validation import check_array, validate_data
 from surefit.compute.arrays import FloatArray, Matrix, read_only
 from surefit.compute.blocks import spans
 from surefit.compute.jit import kernel
+from surefit.compute.mapped import in_row_order, is_mapped
+from surefit.compute.remote import refuse_dask
 from surefit.compute.threads import spread
 
 #: Sums of squares of larger values would overflow float64.
@@ -28,6 +30,8 @@ def check_rows(
 ) -> Matrix:
     """`X` as a C-ordered float array or a canonical CSR matrix, copied only if it is neither.
 
+    The copy of a memory map goes to a temporary file. A Dask collection is refused.
+
     Given an estimator, the number and names of the columns are recorded on it (`reset`) or compared
     with those recorded. A caller whose first pass over the rows would itself reveal NaN and infinity
     may turn `check_values` off, and call `require_finite` if it does.
@@ -35,6 +39,9 @@ def check_rows(
     if not (
         type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in dtypes and X.flags.c_contiguous
     ):  # scikit-learn's conversion costs more than a small fit
+        refuse_dask(X, "X", estimator if reset else None)
+        if is_mapped(X) and X.ndim == 2 and X.dtype.kind in "biuf":
+            X = in_row_order(X, X.dtype if X.dtype in dtypes else dtypes[0])
         options = {
             "accept_sparse": "csr" if accept_sparse else False,
             "dtype": list(dtypes),
@@ -105,10 +112,11 @@ def _count_beyond(values: FloatArray, limit: float) -> int:
     return len(values) - within
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> FloatArray | None:
-    """Row weights as a read-only float64 array, or None if none were given."""
+def check_weights(sample_weight: Any, n_rows: int, *, part: bool = False) -> FloatArray | None:
+    """Row weights as a read-only float64 array, or None if none were given. A `part` may be all zeros."""
     if sample_weight is None:
         return None
+    refuse_dask(sample_weight, "sample_weight")
     try:
         weights = np.asarray(sample_weight, np.float64, order="C")
     except (TypeError, ValueError) as error:
@@ -123,6 +131,12 @@ def check_weights(sample_weight: Any, n_rows: int) -> FloatArray | None:
         raise ValueError(f"sample_weight contains NaN or infinity (row {np.argmin(np.isfinite(weights))})")
     if weights.min() < 0:
         raise ValueError(f"sample_weight contains a negative weight (row {np.argmax(weights < 0)})")
-    if weights.max() == 0:
-        raise ValueError("every weight in sample_weight is zero; at least one must be positive")
+    if not part:
+        require_weight(weights.max())
     return read_only(weights)
+
+
+def require_weight(total: float) -> float:
+    if total == 0:
+        raise ValueError("every weight in sample_weight is zero; at least one must be positive")
+    return total

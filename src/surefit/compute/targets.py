@@ -12,10 +12,12 @@ from sklearn.utils.validation import column_or_1d
 from surefit.compute.arrays import FloatArray, IntArray, read_only
 from surefit.compute.inputs import LARGEST_VALUE, check_weights
 from surefit.compute.parameters import check_number
+from surefit.compute.remote import refuse_dask
 
 
 def check_numbers(values: Any, name: str) -> FloatArray:
     """A column or a table of finite numbers, as a read-only float64 array."""
+    refuse_dask(values, name)
     if sparse.issparse(values):
         raise ValueError(f"{name} is sparse; pass a dense array")
     try:
@@ -39,7 +41,7 @@ def check_numbers(values: Any, name: str) -> FloatArray:
 
 def check_targets(y: Any, n_rows: int, *, several: bool = False) -> FloatArray:
     """A number for each row or, with `several`, perhaps a row of numbers."""
-    _require_given(y)
+    require_given(y)
     targets = check_numbers(y, "y")
     if targets.ndim == 2 and not several:
         targets = read_only(column_or_1d(targets, warn=True))
@@ -65,7 +67,7 @@ def check_labels(
     >>> check_labels(["b", "a", "b", "c"], 4, [1, 1, 1, 0], "balanced")
     Labels(classes=array(['a', 'b'], dtype='<U1'), codes=array([1, 0, 1, 0]), weights=array([0.75, 1.5 , 0.75, 0.  ]))
     """  # noqa: E501
-    _require_given(y)
+    require_given(y)
     found, codes = encode_labels(y)
     _require_length(codes, n_rows)
     weights = check_weights(sample_weight, n_rows)
@@ -89,6 +91,7 @@ def check_labels(
 
 def encode_labels(y: Any) -> tuple[NDArray[Any], IntArray]:
     """The sorted distinct labels, and each row's place among them."""
+    refuse_dask(y, "y")
     labels = (
         y if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c" else column_or_1d(y, warn=True)
     )
@@ -151,7 +154,7 @@ def _class_factors(class_weight: Any, found: NDArray[Any], masses: Any, classes:
     )
 
 
-def _require_given(y: Any) -> None:
+def require_given(y: Any) -> None:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix
 from surefit.compute.inputs import check_rows, check_weights, require_finite
+from surefit.compute.lazy import by_partition
 from surefit.compute.parameters import check_choice, check_integer, check_number
 from surefit.dbscan.ball import NOISE
 from surefit.dbscan.metrics import PRECOMPUTED, metric_named
@@ -116,6 +117,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         types[self.core_sample_indices_] = "core"
         return types
 
+    @by_partition
     def predict(self, X: Any) -> IntArray:
         """The cluster of the nearest core point, or -1 if there is none within eps.
 
@@ -123,6 +125,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         return self._cores().nearest_labels(self._new_rows(X))
 
+    @by_partition
     def anomaly_score(self, X: Any) -> FloatArray:
         """The distance to the nearest core point: over eps for noise, and infinite if no point is core."""
         return self._cores().kth_distances(self._new_rows(X), 1)

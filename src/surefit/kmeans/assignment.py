@@ -1,14 +1,19 @@
 """The state of Lloyd's algorithm: centres, each row's cluster, and the clusters' sums."""
 
+import functools
+from typing import Any
+
 import numpy as np
 
-from surefit.compute.arrays import FloatArray, IntArray, Matrix, dense_rows, kernel_rows
+from surefit.compute.arrays import BoolArray, FloatArray, IntArray, Matrix, dense_rows, kernel_rows
 from surefit.kmeans.search import Search
-from surefit.kmeans.sums import Sums, own_squares
+from surefit.kmeans.sums import Sums, own_squares, weighty
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = 256, 2**18
 
 
 class Assignment:
-    """Rows, each with its nearest centre. Every weight must be positive."""
+    """Rows, each with its nearest centre. Those of no weight are labelled, and count for nothing."""
 
     def __init__(self, X: Matrix, weights: FloatArray | None, centres: FloatArray) -> None:
         self.X, self.weights = X, weights
@@ -46,6 +51,19 @@ class Assignment:
         sums = self.counted()
         return float(sums.weights @ np.square(sums.means(self.centres)[0] - self.centres).sum(axis=1))
 
+    def sample(self) -> FloatArray:
+        """A few evenly spaced rows, as a new array."""
+        return dense_rows(self.X, self._sampled)
+
+    def sample_labels(self) -> IntArray:
+        return self.labels[self._sampled]  # type: ignore[no-any-return]
+
+    @functools.cached_property
+    def _sampled(self) -> Any:
+        if (kept := weighty(self.weights)) is None:
+            return slice(None, None, sample_stride(*self.X.shape))
+        return kept[:: sample_stride(len(kept), self.X.shape[1])].copy()
+
     def means(self) -> FloatArray:
         """The next centres. An empty cluster takes over the row that is farthest from its own centre."""
         means, empty = (self._sums or self.counted()).means(self.centres)
@@ -60,17 +78,38 @@ class Assignment:
         return means
 
     def _farthest_rows(self, wanted: int) -> list[int]:
-        """Rows that their clusters can spare. One of identical rows has none, however its mean is rounded."""
-        counts = self.counted().counts.copy()
-        a_member = np.zeros(len(counts), np.intp)
-        a_member[self.labels] = np.arange(len(self.labels))
-        varied = Sums.of(self._rows, None, self.labels, dense_rows(self.X, a_member)).squares > 0
+        """A cluster of identical rows has none to spare, however its mean is rounded."""
+        varied = members_and_variety(self.X, self.weights, self.labels, len(self.centres))[2]
         squares = own_squares(self._rows, self.labels, self.centres)
         squares[~varied[self.labels]] = 0
-        rows: list[int] = []
-        while len(rows) < wanted and squares[row := int(squares.argmax())] > 0:
-            squares[row] = 0
-            if counts[self.labels[row]] > 1:
-                counts[self.labels[row]] -= 1
-                rows.append(row)
-        return rows
+        if self.weights is not None:
+            squares[self.weights == 0] = 0
+        return spare_rows(squares, self.labels, self.counted().counts, wanted)
+
+
+def sample_stride(n_rows: int, n_columns: int) -> int:
+    return (1 + n_rows // max(8, min(_SAMPLE_ROWS, _SAMPLE_CELLS // n_columns))) | 1
+
+
+def members_and_variety(
+    X: Matrix, weights: FloatArray | None, labels: IntArray, k: int
+) -> tuple[FloatArray, BoolArray, BoolArray]:
+    """For each cluster: one of its rows, whether it has any, and whether any other differs from that one."""
+    kept = weighty(weights)
+    positions, a_member = np.arange(len(labels)) if kept is None else kept, np.zeros(k, np.intp)
+    a_member[labels[positions]] = positions
+    members = dense_rows(X, a_member)
+    sums = Sums.of(X, None if kept is None else weights, labels, members)
+    return members, sums.counts > 0, sums.squares > 0
+
+
+def spare_rows(squares: FloatArray, labels: IntArray, counts: FloatArray, wanted: int) -> list[int]:
+    """The rows with the largest `squares` that leave their clusters some other row. This spoils `squares`."""
+    counts = counts.copy()
+    rows: list[int] = []
+    while len(rows) < wanted and squares[row := int(squares.argmax())] > 0:
+        squares[row] = 0
+        if counts[labels[row]] > 1:
+            counts[labels[row]] -= 1
+            rows.append(row)
+    return rows

@@ -1,12 +1,17 @@
 """The `KMeans` estimator."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, Self
 
 from surefit.compute import progress
 from surefit.compute.convergence import Convergence
 from surefit.compute.inputs import check_rows
 from surefit.compute.parameters import check_choice, check_flag, check_integer, check_number, random_generator
+from surefit.compute.partitioning import check_partitions
+from surefit.compute.remote import is_dask
 from surefit.kmeans.assignment import Assignment
+from surefit.kmeans.cluster import ClusterRows
 from surefit.kmeans.lloyd import lloyd
 from surefit.kmeans.model import CentreModel
 from surefit.kmeans.start import start
@@ -36,7 +41,8 @@ class KMeans(CentreModel):
 
     Attributes
     ----------
-    cluster_centers_, labels_, inertia_, n_iter_
+    cluster_centers_, inertia_, n_iter_
+    labels_ : absent after a fit to a Dask collection; `predict` gives them lazily
     cluster_sizes_ : the number of rows in each cluster
     cluster_radii_ : each cluster's root-mean-square distance from its centre
     convergence_ : how many rows changed cluster in each iteration
@@ -76,19 +82,26 @@ class KMeans(CentreModel):
         self.algorithm = algorithm
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the centres. A weight of n counts a row n times."""
+        """Find the centres. A weight of n counts a row n times. `X` may be a Dask array or frame."""
         max_iter, tol = check_integer("max_iter", self.max_iter), check_number("tol", self.tol, least=0)
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         check_flag("copy_x", self.copy_x)
         repaired, n_starts = check_flag("repair", self.repair), self._n_starts(for_random=10)
         rng = random_generator(self.random_state)
-        X = check_rows(X, self)
-        rows, weights = self._weighty_rows(X, sample_weight)
+        begin: Callable[..., Assignment]
+        if is_dask(X):
+            X = check_partitions(X, self, None, sample_weight)
+            rows = ClusterRows(X, weighted=sample_weight is not None)
+            self._require_rows(rows.shape[0], X.shape[0])
+            begin = rows.start
+        else:
+            X = check_rows(X, self)
+            begin = functools.partial(start, *self._weighty_rows(X, sample_weight))
 
         with progress.task("k-means", verbose=self.verbose) as report:
 
             def attempt() -> tuple[Assignment, Convergence]:
-                assignment = start(rows, weights, self.n_clusters, rng, init=self.init, repaired=repaired)
+                assignment = begin(self.n_clusters, rng, init=self.init, repaired=repaired)
                 return assignment, lloyd(assignment, max_iter, tol, report)
 
             best, self.convergence_ = min(
@@ -100,3 +113,8 @@ class KMeans(CentreModel):
         self.convergence_.warn_if_short(self, "Raise max_iter, or tol.")
         self._warn_if_clusters_are_empty()
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Find the centres, and return each row's cluster."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.predict(X) if is_dask(X) else self.labels_

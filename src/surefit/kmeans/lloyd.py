@@ -4,14 +4,13 @@ import functools
 
 import numpy as np
 
-from surefit.compute.arrays import FloatArray, dense_rows
+from surefit.compute.arrays import FloatArray
 from surefit.compute.convergence import Convergence
 from surefit.compute.progress import Update
 from surefit.kmeans.assignment import Assignment
 
 #: With so few rows still moving, the exact fixed point is a few cheap iterations away.
 _NEARLY_SETTLED = 16
-_SAMPLE_ROWS, _SAMPLE_CELLS = 256, 2**18
 
 
 def lloyd(assignment: Assignment, max_iter: int, tol: float, report: Update | None = None) -> Convergence:
@@ -46,20 +45,24 @@ class _Stillness:
 
     def __init__(self, assignment: Assignment, tol: float) -> None:
         self._assignment, self._tol = assignment, tol
-        n, d = assignment.X.shape
-        self._sample = slice(None, None, (1 + n // max(8, min(_SAMPLE_ROWS, _SAMPLE_CELLS // d))) | 1)
 
     def reached(self, shift: float) -> bool:
         if self._tol == 0 or shift > self._tol * self._overall:
             return False
-        k, d = self._assignment.centres.shape
-        within = _middle(self._assignment.search.distances(self._sample)[0]) ** 2 / d
-        return bool(shift <= self._tol * k * within)
+        centres = self._assignment.centres
+        offsets = self._sample - centres[self._assignment.sample_labels()]
+        within = _middle(np.einsum("ij,ij->i", offsets, offsets)) / centres.shape[1]
+        return bool(shift <= self._tol * len(centres) * within)
+
+    @functools.cached_property
+    def _sample(self) -> FloatArray:
+        return self._assignment.sample()
 
     @functools.cached_property
     def _overall(self) -> float:
-        rows = dense_rows(self._assignment.X, self._sample)
-        rows -= np.partition(rows, len(rows) // 2, axis=0)[len(rows) // 2]
+        rows = (
+            self._sample - np.partition(self._sample, len(self._sample) // 2, axis=0)[len(self._sample) // 2]
+        )
         return _middle(np.einsum("ij,ij->i", rows, rows)) / int(rows.shape[1])
 
 

@@ -14,7 +14,7 @@ from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.lloyd import lloyd
 from surefit.kmeans.model import CentreModel, nearest_centres
 from surefit.kmeans.start import starting_centres
-from surefit.kmeans.sums import Sums, own_squares
+from surefit.kmeans.sums import Sums, own_squares, weighty
 
 _MEASURE = "share of a batch's inertia that its step removed"
 #: A centre averaged from m rows adds about 1/m to its cluster's inertia, so a fit lasts until m is this.
@@ -37,7 +37,7 @@ class _RunningMeans:
         squares = np.einsum("ij,ij->i", pulls, pulls)
         centres = self.centres + rates[:, None] * pulls
         if (unused := np.flatnonzero(self.seen < starved * self.seen.max())).size:
-            distances = own_squares(batch, labels, self.centres)
+            distances = own_squares(batch, labels, self.centres) * (True if weights is None else weights > 0)
             rows = np.argsort(-distances)[: min(len(unused), np.count_nonzero(distances))]
             centres[unused[: len(rows)]] = dense_rows(batch, rows)
             self.seen[unused[: len(rows)]] = np.delete(self.seen, unused).min()
@@ -117,7 +117,8 @@ class MiniBatchKMeans(CentreModel):
         with progress.task("mini-batch k-means", verbose=self.verbose) as report:
             self.convergence_ = self._descend(means, rows, weights, rng, report)
         self.n_steps_ = self.convergence_.n_iter
-        self.n_iter_ = -(-self.n_steps_ * min(self.batch_size, rows.shape[0]) // rows.shape[0])
+        n = rows.shape[0] if weights is None else int(np.count_nonzero(weights))
+        self.n_iter_ = -(-self.n_steps_ * min(self.batch_size, n) // n)
         assignment = Assignment(rows, weights, means.centres)
         if not assignment.counted().weights.all():
             lloyd(assignment, 10, 1e-4)  # which gives empty clusters rows, if there are any to spare
@@ -176,7 +177,8 @@ class MiniBatchKMeans(CentreModel):
         rng: np.random.Generator,
         report: progress.Update,
     ) -> Convergence:
-        n = X.shape[0]
+        kept = weighty(weights)
+        n = X.shape[0] if kept is None else len(kept)
         size = min(self.batch_size, n)
         most_steps = self.max_iter * n // size
         least_steps = min(_ROWS_PER_CENTRE * self.n_clusters // size, most_steps // 2)
@@ -185,7 +187,8 @@ class MiniBatchKMeans(CentreModel):
         history: list[float] = []
         converged = False
         while not converged and len(history) < most_steps:
-            picks = slice(None) if size == n else np.sort(rng.integers(n, size=size))
+            picks: Any = slice(None) if size == n else np.sort(rng.integers(n, size=size))
+            picks = picks if kept is None else kept[picks]
             batch_weights = None if weights is None else read_only(weights[picks])
             inertia, removed, shift = means.step(X[picks], batch_weights, self.reassignment_ratio)
             history.append(removed)

@@ -11,7 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, read_only
 from surefit.compute.distances import distances_to
 from surefit.compute.inputs import check_rows, check_weights
+from surefit.compute.lazy import by_partition
+from surefit.compute.mapped import is_mapped
 from surefit.compute.parameters import check_integer
+from surefit.compute.partitioning import check_partitions, stand_in
+from surefit.compute.remote import is_dask
+from surefit.kmeans import cluster
 from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.search import Search
 from surefit.kmeans.sums import Sums, own_squares
@@ -27,10 +32,12 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     init: Any
     n_init: int | str
 
+    @by_partition
     def predict(self, X: Any) -> IntArray:
         """The index of each row's nearest centre."""
         return nearest_centres(*self._rows_and_centres(X))
 
+    @by_partition
     def transform(self, X: Any) -> FloatArray:
         """The distance from each row to each centre."""
         return self._distances(X)
@@ -42,10 +49,14 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of these rows, so that more is better."""
+        if is_dask(X):
+            centres = self._rows_and_centres(stand_in(X))[1]
+            return -cluster.inertia(check_partitions(X, None, None, sample_weight), centres)
         X, centres = self._rows_and_centres(X)
         sums = Sums.of(X, check_weights(sample_weight, X.shape[0]), nearest_centres(X, centres), centres)
         return -float(sums.squares.sum())
 
+    @by_partition
     def outlier_score(self, X: Any) -> FloatArray:
         """Each row's distance to its nearest centre, in units of that cluster's radius. Typical rows score 1.
 
@@ -72,15 +83,23 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _weighty_rows(
         self, X: Matrix, sample_weight: Any, *, enough: bool = True
     ) -> tuple[Matrix, FloatArray | None]:
-        """The rows that count and their weights, of which there must be `enough` for the clusters."""
-        k = check_integer("n_clusters", self.n_clusters)
+        """The rows that count and their weights, of which there must be `enough` for the clusters.
+
+        A memory map keeps its rows of no weight, since leaving them out would copy the rest.
+        """
+        check_integer("n_clusters", self.n_clusters)
         weights = check_weights(sample_weight, X.shape[0])
-        kind = ""
-        if weights is not None and weights.min() == 0:
-            X, weights, kind = X[weights > 0], read_only(weights[weights > 0]), " of positive weight"
-        if enough and X.shape[0] < k:
-            raise ValueError(f"n_clusters={k} is more than the number of rows{kind} (n_samples={X.shape[0]})")
+        count = X.shape[0] if weights is None else int(np.count_nonzero(weights))
+        if enough:
+            self._require_rows(count, X.shape[0])
+        if weights is not None and count < X.shape[0] and not is_mapped(X):
+            return X[weights > 0], read_only(weights[weights > 0])
         return X, weights
+
+    def _require_rows(self, weighty: int, every: int) -> None:
+        if weighty < (k := check_integer("n_clusters", self.n_clusters)):
+            kind = " of positive weight" * (weighty < every)
+            raise ValueError(f"n_clusters={k} is more than the number of rows{kind} (n_samples={weighty})")
 
     def _n_starts(self, for_random: int) -> int:
         named = isinstance(self.init, str)
@@ -100,7 +119,10 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
                 centres, inertia = rounded, assignment.inertia()
         sums = assignment.counted()
         self.cluster_centers_, self.inertia_ = centres, inertia
-        self.labels_ = assignment.labels if assignment.X is X else nearest_centres(X, assignment.centres)
+        if isinstance(assignment, cluster.ClusterAssignment):
+            self.__dict__.pop("labels_", None)  # there is one for each row, so they stay where the rows are
+        else:
+            self.labels_ = assignment.labels if assignment.X is X else nearest_centres(X, assignment.centres)
         self.cluster_sizes_ = sums.counts.astype(np.int64)
         self.cluster_radii_ = np.sqrt(sums.squares / np.where(self.cluster_sizes_, sums.weights, 1))
 

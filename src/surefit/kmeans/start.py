@@ -48,10 +48,14 @@ def starting_centres(
     return plus_plus(*_sample(X, weights, k, rng, sample_size), k, rng)
 
 
+def default_sample_size(k: int) -> int:
+    return max(SAMPLE_PER_CENTRE * k, LEAST_SAMPLE)
+
+
 def _sample(
     X: Matrix, weights: FloatArray | None, k: int, rng: np.random.Generator, size: int | None
 ) -> tuple[Matrix, FloatArray | None]:
-    return coreset(X, weights, k, size or max(SAMPLE_PER_CENTRE * k, LEAST_SAMPLE), rng)
+    return coreset(X, weights, k, size or default_sample_size(k), rng)
 
 
 def _repaired_sample(

@@ -89,6 +89,11 @@ def each_weight(weights: FloatArray | None) -> tuple[FloatArray, int]:
     return (_ONE, 0) if weights is None else (weights, 1)
 
 
+def weighty(weights: FloatArray | None) -> IntArray | None:
+    """The positions of the rows of positive weight, or None if that is all of them."""
+    return None if weights is None or weights.all() else np.flatnonzero(weights)
+
+
 @inline
 def _offset(X: FloatArray, i: int, points: FloatArray, c: int, f: int) -> Any:
     """A vector of `X[i] - points[c]` from column f on, with zeros past the last."""
@@ -131,7 +136,7 @@ _add_offset = by_layout(_add_dense, _add_sparse)
 def add_row(X: Any, i: int, weight: float, anchors: FloatArray, table: FloatArray, c: int, sign: int) -> None:
     _add_offset(X, i, sign * weight, anchors, table, c)
     table[np.uint32(c), _WEIGHT] += sign * weight
-    table[np.uint32(c), _COUNT] += sign
+    table[np.uint32(c), _COUNT] += sign if weight > 0 else 0
 
 
 @inline

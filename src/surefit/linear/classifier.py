@@ -5,20 +5,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
-from sklearn.base import ClassifierMixin
 
 from surefit.compute.arrays import FloatArray
+from surefit.compute.lazy import ClassifierMixin, by_partition
 from surefit.linear.prediction import LinearModel, fitted_scores, require_floats
 
 
-class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
+class LinearClassifier(ClassifierMixin, LinearModel):
     classes_: NDArray[Any]
 
+    @by_partition
     def decision_function(self, X: Any) -> FloatArray:
         """The score of the second class (its log odds, under the log loss) or, with more, of each."""
         scores = fitted_scores(self, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         scores = self.decision_function(X)
         return np.asarray(self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)))
@@ -32,6 +34,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):  # type: ignore[misc]
 
 
 class LogLossClassifier(LinearClassifier):
+    @by_partition
     def predict_proba(self, X: Any) -> FloatArray:
         """The probability of each of `classes_`."""
         scores = self.decision_function(X)
@@ -43,6 +46,7 @@ class LogLossClassifier(LinearClassifier):
         odds += 1
         return np.reciprocal(odds, out=odds)
 
+    @by_partition
     def predict_log_proba(self, X: Any) -> FloatArray:
         scores = self.decision_function(X)
         if scores.ndim == 2:

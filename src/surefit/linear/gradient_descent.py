@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from surefit.compute import progress
 from surefit.compute.arrays import FloatArray, Matrix
 from surefit.compute.inputs import check_rows, check_weights
+from surefit.compute.lazy import RegressorMixin, by_partition
 from surefit.compute.parameters import check_choice, check_flag, check_integer, check_number, random_generator
 from surefit.compute.targets import check_labels, check_targets, encode_labels
 from surefit.compute.threads import single_threaded_blas
@@ -198,7 +198,7 @@ class _GradientDescent(LinearModel):
             require_floats("the moments of the columns", array, (size + 1,))
 
 
-class GradientDescentRegressor(RegressorMixin, _GradientDescent):  # type: ignore[misc]
+class GradientDescentRegressor(RegressorMixin, _GradientDescent):
     __doc__ = f"""Least squares by gradient descent on half the mean squared error.
     {_GradientDescent.__doc__}
     >>> model = GradientDescentRegressor().fit([[1], [2], [3], [4], [5]], [2, 4, 5, 4, 5])
@@ -216,6 +216,7 @@ class GradientDescentRegressor(RegressorMixin, _GradientDescent):  # type: ignor
         self._fit(X, y, sample_weight, partial=True)
         return self
 
+    @by_partition
     def predict(self, X: Any) -> FloatArray:
         return fitted_scores(self, X)[:, 0]
 

@@ -7,11 +7,16 @@ import numpy as np
 
 from surefit.compute import progress
 from surefit.compute.arrays import FloatArray
+from surefit.compute.blocks import RowBlocks
+from surefit.compute.cluster_blocks import ClusterBlocks
 from surefit.compute.columns import ColumnFrame
 from surefit.compute.gram import gram, scatter
+from surefit.compute.mapped import empty_beside
 from surefit.compute.threads import single_threaded_blas
+from surefit.linear import cluster
 from surefit.linear.newton import Solution, newton
-from surefit.linear.objective import Objective
+from surefit.linear.objective import Objective, pass_ns
+from surefit.linear.passes import block_scores
 from surefit.linear.whitening import Whitening, whiten
 
 #: Beyond this condition number, a Hessian loses too many digits to its own rounding.
@@ -51,8 +56,13 @@ def rotated(objective: Objective, whitening: Whitening) -> tuple[Objective, Floa
     The new columns are uncorrelated, and a rotation leaves the penalty as it was.
     """
     axes = np.linalg.svd(whitening.root, full_matrices=False)[0]
-    targets, weights = objective.blocks.companions[:2]
-    rows = objective.scores(np.pad(axes, ((0, 1), (0, 0))))
+    blocks, parameters = objective.blocks, np.pad(axes, ((0, 1), (0, 0)))
+    if isinstance(blocks, ClusterBlocks):
+        return cluster.on_scores(objective, blocks, parameters), axes
+    targets, weights = blocks.companions[:2]
+    rows = empty_beside(blocks.rows, (blocks.n_rows, axes.shape[1]))
+    row_ns = pass_ns(blocks.values_per_row, axes.shape[1], objective.dense) / 2
+    RowBlocks(blocks.rows, rows).map(block_scores, objective.model(parameters), ns_per_row=row_ns)
     loss, alpha, centred = objective.loss, objective.alpha, objective.fit_intercept
     return Objective.of(rows, np.asarray(targets), weights, loss, alpha, centred), axes
 

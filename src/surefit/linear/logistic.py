@@ -8,9 +8,11 @@ import numpy as np
 from surefit.compute import progress
 from surefit.compute.inputs import check_rows
 from surefit.compute.parameters import check_choice, check_flag, check_integer, check_number
+from surefit.compute.remote import is_dask
 from surefit.compute.targets import Labels, check_labels
 from surefit.compute.threads import single_threaded_blas
 from surefit.linear.classifier import LogLossClassifier
+from surefit.linear.cluster import ClusterClasses
 from surefit.linear.likelihood import maximise_likelihood
 from surefit.linear.logistic_summary import summarise_logistic
 from surefit.linear.losses import class_targets, log_loss_of
@@ -96,21 +98,26 @@ class LogisticRegression(LogLossClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         alpha, warm = self._strength(), check_flag("warm_start", self.warm_start)
         tol, max_iter = check_number("tol", self.tol, least=0), check_integer("max_iter", self.max_iter)
-        X = check_rows(X, self)
-        labels = check_labels(y, X.shape[0], sample_weight, self.class_weight)
-        objective, start = self._objective(X, labels, alpha), None
+        if is_dask(X):
+            rows = ClusterClasses(X, y, sample_weight, self, check_flag("fit_intercept", self.fit_intercept))
+            classes, objective = rows.classes, rows.objective(log_loss_of(len(rows.classes)), alpha)
+        else:
+            X = check_rows(X, self)
+            labels = check_labels(y, X.shape[0], sample_weight, self.class_weight)
+            classes, objective = labels.classes, self._objective(X, labels, alpha)
+        start = None
         if (
             warm
             and hasattr(self, "coef_")
             and not self.separated_
-            and self.coef_.shape[1] == X.shape[1]
-            and np.array_equal(self.classes_, labels.classes)
+            and self.coef_.shape[1] == self.n_features_in_
+            and np.array_equal(self.classes_, classes)
         ):
             start = objective.parameters_of(self.coef_, self.intercept_)
         with progress.task("LogisticRegression", verbose=self.verbose) as update:
             solution = maximise_likelihood(objective, start, tol, max_iter, update)
 
-        self.classes_, self.coef_, self.intercept_ = labels.classes, solution.coef, solution.intercept
+        self.classes_, self.coef_, self.intercept_ = classes, solution.coef, solution.intercept
         self.separated_: bool = solution.separated
         self.convergence_, self.n_iter_ = solution.convergence, np.array([solution.convergence.n_iter])
         if solution.separated:

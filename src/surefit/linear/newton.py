@@ -12,7 +12,9 @@ import numpy as np
 from surefit.compute import progress
 from surefit.compute.arrays import FloatArray
 from surefit.compute.blocks import RowBlocks
+from surefit.compute.cluster_blocks import ClusterBlocks
 from surefit.compute.convergence import Convergence
+from surefit.compute.mapped import is_mapped
 from surefit.compute.threads import single_threaded_blas
 from surefit.linear.directions import Directions
 from surefit.linear.objective import Objective, Point
@@ -24,6 +26,7 @@ _MOST_TRIALS = 60
 _SEPARATION_SHOWS = 1e-10  # the gap by which all the parameters that have a finite optimum have settled
 _REHEARSAL_STRIDE = 17  # a prime, lest the rows repeat a pattern
 _REHEARSAL_ROWS = 50  # for each parameter
+_MOST_SAMPLED_BYTES = 2**26  # of a memory map
 
 
 @dataclass(frozen=True)
@@ -123,9 +126,13 @@ def _rehearsal(objective: Objective) -> FloatArray:
     # With several classes, giving each its share would leave the rare ones too little curvature to go by.
     blank = objective.blank() if objective.loss.outputs == 1 else np.zeros(objective.shape)
     blocks = objective.blocks
-    if not objective.dense or blocks.n_rows < _REHEARSAL_STRIDE * max(_REHEARSAL_ROWS * blank.size, 2000):
+    stride = _REHEARSAL_STRIDE
+    if is_mapped(blocks.rows):
+        stride *= (1 + blocks.rows.nbytes // stride // _MOST_SAMPLED_BYTES) | 1
+    few = blocks.n_rows < stride * max(_REHEARSAL_ROWS * blank.size, 2000)
+    if few or not objective.dense or isinstance(blocks, ClusterBlocks):  # whose rows stay where they are
         return blank
-    parts = zip(*blocks.map(_sample, ns_per_row=objective.row_ns), strict=True)
+    parts = zip(*blocks.map(_sample, stride, ns_per_row=objective.row_ns), strict=True)
     rows, *companions = (None if part[0] is None else np.concatenate(part) for part in parts)
     sample = RowBlocks(rows, *companions)
     # The penalty shrinks by less than the rows do, which holds back what the sample has seen too little of.
@@ -133,5 +140,6 @@ def _rehearsal(objective: Objective) -> FloatArray:
     return fit.parameters if fit.convergence.converged else blank
 
 
-def _sample(*block: Any) -> list[Any]:
-    return [None if part is None else part[::_REHEARSAL_STRIDE] for part in block]
+def _sample(*arguments: Any) -> list[Any]:
+    *block, stride = arguments
+    return [None if part is None else part[::stride] for part in block]

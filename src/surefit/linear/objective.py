@@ -93,7 +93,13 @@ class Objective:
 
     def at(self, parameters: FloatArray) -> Point:
         """One pass, which also leaves each row's curvature there for the Hessian."""
-        value, right, *sums = self.sum(block_losses, self.loss, self.model(parameters))
+        value, right, *sums = self.blocks.fill(
+            block_losses,
+            self.loss,
+            self.model(parameters),
+            ns_per_row=self.row_ns,
+            least_rows=self._least_rows,
+        )
         return self._point(parameters, value, right, self._penalised(sums, parameters))
 
     def glance(self, parameters: FloatArray) -> Point:
@@ -115,8 +121,11 @@ class Objective:
 
     def sum(self, function: Callable[..., Result], *shared: Any) -> Result:
         """Add up a block function whose cost is about that of a pass, and whose result is like a gradient."""
-        least_rows = max(64, int(12 * self.blocks.n_columns / max(self.blocks.values_per_row, 1)))
-        return self.blocks.sum(function, *shared, ns_per_row=self.row_ns, least_rows=least_rows)
+        return self.blocks.sum(function, *shared, ns_per_row=self.row_ns, least_rows=self._least_rows)
+
+    @property
+    def _least_rows(self) -> int:
+        return max(64, int(12 * self.blocks.n_columns / max(self.blocks.values_per_row, 1)))
 
     def scores(self, parameters: FloatArray) -> FloatArray:
         """Of shape `(rows, outputs)`."""

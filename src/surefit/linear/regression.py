@@ -1,19 +1,24 @@
 """The estimators for least squares."""
 
+import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 
-from surefit.compute.arrays import FloatArray, Matrix
+from surefit.compute.arrays import FloatArray, IntArray, Matrix
 from surefit.compute.gram import NotFiniteError
 from surefit.compute.inputs import check_rows, check_weights, require_finite
+from surefit.compute.lazy import RegressorMixin, by_partition
 from surefit.compute.parameters import check_choice, check_flag, check_integer, check_number
+from surefit.compute.remote import is_dask
 from surefit.compute.targets import check_targets
 from surefit.compute.threads import single_threaded_blas
 from surefit.linear import wide
+from surefit.linear.cluster import ClusterRegression
 from surefit.linear.least_squares import Fit, Geometry, normal_equations
 from surefit.linear.prediction import LinearModel, fitted_scores, require_fitted, require_floats
 from surefit.linear.regression_summary import half_widths, summarise_regression
@@ -23,6 +28,9 @@ _MOST_SPARSE_COLUMNS = 1000  # for a Gram matrix
 _MOST_PENALISED_SPARSE_COLUMNS = 300  # fewer, since no rank or intervals are wanted of it
 _FEW_COLUMNS = 64  # a Gram matrix suits these however few the rows
 _SOLVERS = "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
+
+#: The shape of a row of y, and each group of targets with its fit.
+_Solved: TypeAlias = tuple[tuple[int, ...], list[tuple[IntArray, Fit]]]
 
 
 class AliasingWarning(UserWarning):
@@ -46,34 +54,52 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
         centred, tol = check_flag("fit_intercept", self.fit_intercept), check_number("tol", self.tol, least=0)
         if check_flag("positive", self.positive):
             raise ValueError("positive=True is not supported; scipy.optimize.nnls solves that problem")
+        if is_dask(X):
+            shape, fits = self._fit_on_cluster(X, y, sample_weight, centred, tol, max_iter)
+        else:
+            shape, fits = self._fit_here(X, y, sample_weight, centred, tol, max_iter)
+        coef, intercept = np.empty((math.prod(shape), self.n_features_in_)), np.empty(math.prod(shape))
+        for group, fit in fits:
+            coef[group], intercept[group] = fit.coef, fit.intercept
+        self.coef_, self.intercept_ = (coef, intercept) if shape else (coef[0], intercept[0])
+        self.convergence_ = max((fit.convergence for _, fit in fits), key=lambda c: (not c.converged, c.gap))
+        return [fit for _, fit in fits]
+
+    def _fit_here(
+        self, X: Any, y: Any, sample_weight: Any, centred: bool, tol: float, max_iter: int
+    ) -> _Solved:
         X = check_rows(X, self, check_values=False)
         given, weights = check_targets(y, X.shape[0], several=True), check_weights(sample_weight, X.shape[0])
         targets = given.reshape(len(given), -1)
         alphas, names = self._alphas(targets.shape[1]), getattr(self, "feature_names_in_", None)
         dense = isinstance(X, np.ndarray)
-        most_sparse = (
-            _MOST_PENALISED_SPARSE_COLUMNS if alphas.all() and len(alphas) == 1 else _MOST_SPARSE_COLUMNS
-        )
-        by_gram = X.shape[1] <= (max(X.shape[0], _FEW_COLUMNS) if dense else most_sparse)
+        by_gram = X.shape[1] <= (max(X.shape[0], _FEW_COLUMNS) if dense else _most_sparse_columns(alphas))
         if not by_gram or (weights is not None and not weights.all()):  # else the Gram matrix will tell
             require_finite(X, names)
 
-        coef, intercept, fits = np.empty((targets.shape[1], X.shape[1])), np.empty(targets.shape[1]), []
-        for group in _groups(alphas, max(X.shape[1], 64) if dense or by_gram else 1):
+        def solve(group: IntArray, alpha: float) -> Fit:
             part = targets if len(group) == len(alphas) else np.ascontiguousarray(targets[:, group])
-            with single_threaded_blas():
-                if by_gram:
-                    fit = _by_gram(X, part, weights, alphas[group[0]], centred, names)
-                elif dense:
-                    fit = wide.through_rows(X, part, weights, alphas[group[0]], centred)
-                else:
-                    fit = wide.iteratively(X, part[:, 0], weights, alphas[group[0]], centred, tol, max_iter)
-            coef[group], intercept[group] = fit.coef, fit.intercept
-            fits.append(fit)
-        self.coef_, self.intercept_ = (coef, intercept) if given.ndim == 2 else (coef[0], intercept[0])
-        self.convergence_ = max((fit.convergence for fit in fits), key=lambda c: (not c.converged, c.gap))
-        return fits
+            if by_gram:
+                return _by_gram(X, part, weights, alpha, centred, names)
+            if dense:
+                return wide.through_rows(X, part, weights, alpha, centred)
+            return wide.iteratively(X, part[:, 0], weights, alpha, centred, tol, max_iter)
 
+        return given.shape[1:], _by_groups(solve, alphas, max(X.shape[1], 64) if dense or by_gram else 1)
+
+    def _fit_on_cluster(
+        self, X: Any, y: Any, sample_weight: Any, centred: bool, tol: float, max_iter: int
+    ) -> _Solved:
+        """Solving through the rows would pair each with every other, so wide tables go as sparse ones do."""
+        rows = ClusterRegression(X, y, sample_weight, self, centred)
+        (n, d), alphas = rows.shape, self._alphas(math.prod(rows.target_shape))
+        if d <= max(n * rows.dense, _most_sparse_columns(alphas)):
+            return rows.target_shape, _by_groups(rows.by_gram, alphas, max(d, 64))
+        return rows.target_shape, _by_groups(
+            lambda group, alpha: rows.iteratively(group[0], alpha, tol, max_iter), alphas, 1
+        )
+
+    @by_partition
     def predict(self, X: Any) -> FloatArray:
         scores = fitted_scores(self, X)
         return scores if self.coef_.ndim == 2 else scores[:, 0]
@@ -122,10 +148,18 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
         require_floats("intercept_", self.intercept_, targets)
 
 
-def _groups(alphas: FloatArray, most: int) -> list[Any]:
-    """Targets that can be solved together. A Gram matrix also pairs them with each other, hence `most`."""
+def _most_sparse_columns(alphas: FloatArray) -> int:
+    return _MOST_PENALISED_SPARSE_COLUMNS if alphas.all() and len(alphas) == 1 else _MOST_SPARSE_COLUMNS
+
+
+def _by_groups(
+    solve: Callable[[IntArray, float], Fit], alphas: FloatArray, most: int
+) -> list[tuple[IntArray, Fit]]:
+    """Solve targets of one penalty together. A Gram matrix also pairs them with each other, hence `most`."""
     alike = (np.flatnonzero(alphas == alpha) for alpha in dict.fromkeys(alphas.tolist()))
-    return [group[start : start + most] for group in alike for start in range(0, len(group), most)]
+    groups = [group[start : start + most] for group in alike for start in range(0, len(group), most)]
+    with single_threaded_blas():
+        return [(group, solve(group, alphas[group[0]])) for group in groups]
 
 
 def _by_gram(X: Matrix, targets: FloatArray, weights: Any, alpha: float, centred: bool, names: Any) -> Fit:
@@ -204,6 +238,7 @@ class LinearRegression(_LeastSquares):
             cause = f"these columns are constant or combinations of earlier ones: {names}"
         return f"{cause}. Of the many best fits, this one has the least norm; drop columns or use Ridge."
 
+    @by_partition
     def predict_interval(self, X: Any, level: float = 0.95, *, of_mean: bool = False) -> FloatArray:
         """The low and high ends (on the last axis) of where a new y will fall with probability `level`.
 

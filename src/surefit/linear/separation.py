@@ -43,7 +43,7 @@ def falls_for_ever(objective: Objective, direction: FloatArray) -> bool:
         return most >= 0.5 and only_widens
     # A row that is merely far out looks the same, but without it the others still hold every parameter.
     before = _flat_directions(objective)
-    blocks.map(_forget_moving, model, 100 * _ROUNDING * most, ns_per_row=objective.row_ns)
+    blocks.amend(_forget_moving, model, 100 * _ROUNDING * most, ns_per_row=objective.row_ns)
     return _flat_directions(objective) > (0 if only_widens else before)
 
 

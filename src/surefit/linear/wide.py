@@ -11,6 +11,7 @@ from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame
 from surefit.compute.convergence import Convergence
 from surefit.compute.gram import gram, scatter
+from surefit.compute.mapped import empty_beside
 from surefit.linear.curvature import conjugate_gradients, diagonal_inverse
 from surefit.linear.least_squares import MEASURE, Fit, normal_equations
 from surefit.linear.losses import SQUARED
@@ -20,25 +21,27 @@ from surefit.linear.objective import Objective
 _EPSILON = float(np.finfo(np.float64).eps)
 _WELL_CONDITIONED = 1e-7
 _SHORTEST_PASSES = 3000
+_PIECE_CELLS = 2**17
 
 
 def through_rows(
     X: FloatArray, targets: FloatArray, weights: FloatArray | None, alpha: float, centred: bool
 ) -> Fit:
     """The shortest solution is a combination of the rows, so there are only as many unknowns as rows."""
-    if weights is None:
-        weights = np.ones(len(X))
-    elif not weights.all():
-        X, targets, weights = X[weights > 0], targets[weights > 0], weights[weights > 0]
+    kept = slice(None) if weights is None or weights.all() else np.flatnonzero(weights)
+    origin = X[0 if isinstance(kept, slice) else kept[0]] * centred  # so that constants become exactly 0
+    targets, weights = targets[kept], np.ones(len(X)) if weights is None else weights[kept]
     roots, shares = np.sqrt(weights), weights / weights.sum() * centred
-    columns = np.subtract(X.T, X[:1].T * centred, dtype=np.float64, order="C")  # constants become exactly 0
+    columns, step = empty_beside(X, (X.shape[1], len(weights))), 1 + _PIECE_CELLS // len(weights)
+    for span in (slice(start, start + step) for start in range(0, len(columns), step)):
+        np.subtract(X[kept, span].T, origin[span, None], out=columns[span], dtype=np.float64)
     offsets, target_means = columns @ shares, shares @ targets
     columns -= offsets[:, None]
     columns *= roots
-    means, wanted = X[0] * centred + offsets, (targets - target_means) * roots[:, None]
+    means, wanted = origin + offsets, (targets - target_means) * roots[:, None]
     fit = _by_row_products(columns, wanted, roots * centred, alpha)
     if fit is None:
-        magnitudes = np.linalg.norm(X * roots[:, None], axis=0)
+        magnitudes = np.linalg.norm(X[kept] * roots[:, None], axis=0)
         fit = _in_row_space(columns, wanted, magnitudes * float(np.finfo(X.dtype).eps), alpha)
     return replace(fit, intercept=target_means - fit.coef @ means)
 
@@ -95,11 +98,15 @@ def iteratively(
 ) -> Fit:
     """For one target, by conjugate gradients."""
     level = float(np.average(target, weights=weights)) * centred
-    objective = Objective.of(X, target - level, weights, SQUARED, alpha, centred)
+    return descend(Objective.of(X, target - level, weights, SQUARED, alpha, centred), level, tol, max_iter)
+
+
+def descend(objective: Objective, level: float, tol: float, max_iter: int) -> Fit:
+    """For an objective whose targets have had `level` subtracted."""
     start = np.zeros(objective.shape)
     origin = objective.at(start)
     objective.constant = 1e-5 * origin.value  # or a perfect fit would never be near enough to its minimum
-    if alpha == 0:
+    if objective.alpha == 0:
         # Scaling the columns speeds the descent, but leads away from the shortest of many solutions.
         unscaled = diagonal_inverse(objective, scaled=False)
         start -= conjugate_gradients(

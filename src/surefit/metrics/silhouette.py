@@ -17,6 +17,7 @@ from surefit.compute.inputs import check_rows
 from surefit.compute.jit import inline, kernel
 from surefit.compute.panels import Frame, pack_all
 from surefit.compute.parameters import check_integer, random_generator
+from surefit.compute.remote import refuse_dask
 from surefit.compute.roots import sqrt_by_products
 from surefit.compute.threads import spread, thread_count
 from surefit.compute.tile import HEIGHT, dot_tile, squared_tile
@@ -80,7 +81,9 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **opti
 
 
 def _checked(X: Any, labels: Any, metric: Any) -> tuple[Matrix, Any]:
-    X, labels = check_rows(X), np.asarray(labels)
+    X = check_rows(X)
+    refuse_dask(labels, "labels")
+    labels = np.asarray(labels)
     if labels.shape not in ((X.shape[0],), (X.shape[0], 1)):
         raise ValueError(f"labels has shape {labels.shape}, but X has {X.shape[0]} rows; give one for each")
     if labels.dtype.kind == "f" and np.isnan(labels).any():
