@@ -76,6 +76,13 @@ def pseudo_inverse(matrix: FloatArray, units: FloatArray) -> Inverse:
     return _in_units(lambda vector: root @ (vector @ root), units)
 
 
+def floored_inverse(matrix: FloatArray, units: FloatArray) -> Inverse:
+    """For a margin loss, which can slope where it does not bend. The line search finds where a slope ends."""
+    values, vectors = np.linalg.eigh(matrix)
+    root = vectors / np.sqrt(np.maximum(values, SINGULAR * values[-1]))
+    return _in_units(lambda vector: root @ (vector @ root), units)
+
+
 def _in_units(solve: Inverse, units: FloatArray) -> Inverse:
     def inverse(gradient: FloatArray) -> FloatArray:
         step = np.zeros(gradient.size)

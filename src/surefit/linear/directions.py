@@ -18,6 +18,7 @@ from surefit.linear.curvature import (
     conjugate_gradients,
     diagonal_inverse,
     factored,
+    floored_inverse,
     pseudo_inverse,
     scaled_hessian,
 )
@@ -135,7 +136,8 @@ class Directions:
             self._inverse = factored(matrix, units, self._dtype)
             self.singular = self._inverse is None and self.exact
             if self.singular:
-                self._inverse = pseudo_inverse(matrix, units)
+                invert = floored_inverse if self._objective.loss.is_margin else pseudo_inverse
+                self._inverse = invert(matrix, units)
             elif self._inverse is None and self._dtype == np.float64:
                 self._terms = self._every
             elif self._inverse is None:
