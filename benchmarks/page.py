@@ -38,7 +38,7 @@ def describe(row: Row, name: str, timing: Timing | str) -> str:
 def verdict(row: Row, ours: Timing, peers: dict[str, Timing]) -> tuple[str, str]:
     """The ratio to the fastest peer, and whether our answer is as good as theirs."""
     equal = row.standard.met(ours.objective, {name: timing.objective for name, timing in peers.items()})
-    answer = f"{'yes' if equal else '**no**'}: {row.standard.words}"
+    answer = "not compared" if equal is None else f"{'yes' if equal else '**no**'}: {row.standard.words}"
     if not peers:
         return "no peer", answer
     ratio = min(timing.best for timing in peers.values()) / ours.best

@@ -15,8 +15,8 @@ class Standard:
     """What it means for our answer to be as good as the peers'."""
 
     words: str
-    #: Given our objective and each peer's, by name.
-    met: Callable[[Any, dict[str, Any]], bool]
+    #: Given our objective and each peer's, by name. None if there is nothing to compare with.
+    met: Callable[[Any, dict[str, Any]], bool | None]
     #: An objective as the table shows it.
     show: Callable[[Any], str] = "{:.8g}".format
 
@@ -24,9 +24,9 @@ class Standard:
 def no_higher_than_best(tolerance: float, words: str) -> Standard:
     """For an objective to minimise: ours exceeds the best peer's by at most this share."""
 
-    def met(ours: float, peers: dict[str, float]) -> bool:
-        best = min(peers.values(), default=ours)
-        return ours <= best + tolerance * abs(best)
+    def met(ours: float, peers: dict[str, float]) -> bool | None:
+        best = min(peers.values(), default=None)
+        return None if best is None else ours <= best + tolerance * abs(best)
 
     return Standard(words, met)
 

@@ -49,7 +49,9 @@ def summary(_, labels):
 
 # The `dbscan` package numbers and even counts clusters differently, so it is a peer for time only.
 SAME_LABELS = Standard(
-    "scikit-learn's labels, exactly", lambda ours, peers: ours == peers.get("scikit-learn", ours), str
+    "scikit-learn's labels, exactly",
+    lambda ours, peers: ours == peers["scikit-learn"] if "scikit-learn" in peers else None,
+    str,
 )
 
 PEERS = {"scikit-learn": scikit_learn, "oneDAL": onedal, "dbscan": wang_gu_shun}
