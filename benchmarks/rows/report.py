@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks.datasets import linear, public
 from benchmarks.row import OURS, Row, Standard
 
-#: What an analyst would write for the same six figures, with one start for each k and none of the checks.
+#: What an analyst would write for these six figures, with one start for each k and no checks.
+#: scikit-learn keeps no history of a fit, so the last shows only the counts of iterations.
 SCRIPT = """
 import sys
 import matplotlib

@@ -109,6 +109,7 @@ TINY = pl.DataFrame({"x": [1, 2, 3, 4, 5, 6], "y": [2, 4, 6, 8, 10, 12], "kind":
             lambda: studies.linear(TINY[:3], "y", features=["x"]), id="a perfect line of three rows"
         ),
         pytest.param(lambda: studies.logistic(TINY, "kind", features=["x"]), id="separated classes"),
+        pytest.param(lambda: studies.linear(TINY[:, :2] / 1000 + 1.7e9, "y"), id="a large offset"),
         pytest.param(lambda: studies.kmeans(TINY, 1), id="one cluster"),
         pytest.param(lambda: studies.kmeans(TINY, 6, features=["x"]), id="a cluster for each row"),
         pytest.param(lambda: studies.dbscan(TINY, 1e-3), id="nothing but noise"),

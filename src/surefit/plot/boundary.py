@@ -228,7 +228,7 @@ def tuning_grid(
         )
     top = np.nanmax(scores)
     # A few hopeless corners would leave the cells that matter all one shade.
-    low = min(np.nanquantile(scores, 0.15), top - 1e-3)
+    low = min(np.nanquantile(scores, 0.15), top - 0.02)
     ax = named_cells(
         ax,
         scores,

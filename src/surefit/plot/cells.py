@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, PowerNorm
 
 from surefit.compute.arrays import FloatArray
-from surefit.plot.look import INK, SMALL, canvas, colour_bar
+from surefit.plot.look import CENTRED, INK, SMALL, canvas, colour_bar, ink_on
 from surefit.plot.text import literal, told_apart, width
 
 _MOST_WRITTEN = 200
@@ -75,19 +75,9 @@ def named_cells(
     ax.set_xticks(
         range(n_columns), list(map(literal, across)), fontsize=column_size, color=INK, rotation=90 * upright
     )
-    dark = mesh.to_rgba(shades)[..., :3] @ (0.3, 0.59, 0.11) < 0.5
+    inks = ink_on(mesh, shades)
     for (row, column), words in texts.items():
-        colour = "white" if dark[row, column] else INK
-        ax.text(
-            column,
-            row,
-            words,
-            ha="center",
-            va="center_baseline",
-            fontsize=size,
-            color=colour,
-            in_layout=False,
-        )
+        ax.text(column, row, words, fontsize=size, color=inks[row, column], **CENTRED)
     if not texts:
         colour_bar(ax, mesh, shading.meaning)
     return ax

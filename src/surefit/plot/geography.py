@@ -75,7 +75,7 @@ def as_map(ax: Axes, points: FloatArray) -> str:
         fontproperties=font,
     )
     ax.add_artist(bar)
-    return f"The scale is true at {_degrees(round(latitude), 'SN')}." * bool(north > 5)
+    return f"The scale is true at {_degrees(round(latitude), 'SN')}." * bool(north > 5 or abs(latitude) > 75)
 
 
 def _degrees(value: float, sides: str) -> str:

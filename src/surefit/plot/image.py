@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
+from surefit.kmeans.quantize import as_bytes
 from surefit.plot.look import INK, SMALL, WIDTH, canvas
 from surefit.plot.rows import attribute
 
@@ -16,10 +17,7 @@ _LONGEST_SIDE = 720
 def before_and_after(image: Any, quantized: Any, *, ax: Axes | None = None) -> Axes:
     """The `image` given to `quantize_image`, its result, and the palette, each colour as wide as its use."""
     palette, segments = attribute(quantized, "palette", "the result of quantize_image"), quantized.segments
-    if isinstance(image, Image.Image):
-        image = ImageOps.exif_transpose(image)
-        image = np.asarray(image) / 65535 if image.mode.startswith("I;16") else image.convert("RGBA")
-    if (pixels := np.atleast_3d(np.asarray(image))).shape[:2] != segments.shape:
+    if (pixels := as_bytes(image)).shape[:2] != segments.shape:
         raise ValueError(f"the image is {pixels.shape[:2]} pixels, but the quantized one is {segments.shape}")
     # Every so-many-th pixel, as averaging would bring back the colours that were removed.
     step = -(-max(segments.shape) // _LONGEST_SIDE)
@@ -43,6 +41,5 @@ def before_and_after(image: Any, quantized: Any, *, ax: Axes | None = None) -> A
     return ax
 
 
-def _rgba(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    values = (pixels if pixels.dtype.kind in "ui" else np.rint(pixels * 255.0)).astype(np.uint8)
-    return np.asarray(Image.fromarray(values[..., 0] if values.shape[2] == 1 else values).convert("RGBA"))
+def _rgba(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.asarray(Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).convert("RGBA"))

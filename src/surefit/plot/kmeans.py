@@ -116,7 +116,7 @@ def cluster_profiles(
 def _digits(values: FloatArray) -> int:
     """Decimal places that give the largest value three figures, or more if the values would look alike."""
     size = min(np.abs(values).max() / 100, np.ptp(values) / 3 or np.inf)
-    return -int(np.floor(np.log10(size))) if size else 0
+    return -int(np.floor(np.log10(size))) if size and not 1 <= size < 100 else 0
 
 
 def silhouettes(clustering: Any, X: Any = None, *, values: Any = None, ax: Axes | None = None) -> Axes:

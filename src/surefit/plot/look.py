@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -26,9 +27,11 @@ DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "#F7F7F7", RED
 WIDTH, HEIGHT = 5.0, 3.9
 #: In points.
 TEXT, SMALL = 10, 8.5
+#: For text within the axes, which the layout need not measure.
+CENTRED: Any = {"horizontalalignment": "center", "verticalalignment": "center_baseline", "in_layout": False}
 
 _MARKERS = "os^DvPX*"
-_LEGEND_DROP, _LEGEND_ROW, _LEGEND_LETTERS = 32, 13.5, 66
+_LEGEND_DROP, _LEGEND_ROW, _LEGEND_LETTERS = 34, 13.5, 66
 _NOTE_LETTERS = 66
 
 
@@ -52,7 +55,7 @@ def canvas(ax: Axes | None, x: str = "", y: str = "", *, height: float = HEIGHT,
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["bottom", "left"]].set_color("#B8C0C8")
-    ax.tick_params(length=0, pad=4, labelsize=SMALL, labelcolor=GREY, grid_color=FAINT, grid_linewidth=0.7)
+    ax.tick_params(length=0, pad=5.5, labelsize=SMALL, labelcolor=GREY, grid_color=FAINT, grid_linewidth=0.7)
     ax.grid(grid)
     for axis, label, room in ((ax.xaxis, x, 56), (ax.yaxis, y, round(11 * height) - 9)):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
@@ -105,9 +108,18 @@ def key(label: str, colour: str = INK, marker: str = "o", **style: Any) -> Line2
     return Line2D([], [], label=label, color=colour, marker=marker, markersize=6, linestyle="none", **style)
 
 
-def colour_bar(ax: Axes, image: ScalarMappable, label: str) -> None:
+def ink_on(image: ScalarMappable, shades: Any) -> Any:
+    """For each shade of an image, the colour of text that can be read on it."""
+    return np.where(image.to_rgba(shades)[..., :3] @ (0.3, 0.59, 0.11) < 0.5, "white", INK)
+
+
+def colour_bar(ax: Axes, image: ScalarMappable, label: str, thickness: float = 0.04) -> None:
+    """`thickness` is a share of the axes' width."""
     bar = ax.figure.colorbar(
-        image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), format=Numbers(), ticks=MaxNLocator(5)
+        image,
+        cax=ax.inset_axes((1 + 0.75 * thickness, 0, thickness, 1)),
+        format=Numbers(),
+        ticks=MaxNLocator(5),
     )
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(length=0, labelsize=SMALL, labelcolor=GREY)
@@ -123,7 +135,7 @@ def finish(ax: Axes, keys: Sequence[Artist] = (), notes: Sequence[str] = ()) -> 
         columns = min(max(_LEGEND_LETTERS // (max(map(width, labels)) + 6), 1), len(keys))
         if sum(width(label) + 6 for label in labels) <= _LEGEND_LETTERS:
             columns = len(keys)
-        drop = _LEGEND_DROP if anchor.get_text() else 16
+        drop = _LEGEND_DROP if anchor.get_text() else 18
         ax.legend(
             keys,
             list(map(literal, labels)),

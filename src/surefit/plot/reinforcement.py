@@ -11,6 +11,8 @@ from surefit.compute.parameters import check_choice
 from surefit.plot.cells import Shading, named_cells
 from surefit.plot.look import (
     BLUE,
+    CENTRED,
+    FAINT,
     GREY,
     INK,
     ORANGE,
@@ -22,6 +24,7 @@ from surefit.plot.look import (
     colour_bar,
     dots,
     finish,
+    ink_on,
     key,
     logarithmic,
 )
@@ -31,6 +34,8 @@ from surefit.plot.text import fitted, literal, number
 _MOST_NAMED_PAIRS = 16
 _MOST_STATES, _MOST_ACTIONS = 24, 12
 _MOST_ARROWS = 40  # along a side
+_ARROW: Any = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "pivot": "middle"}
+_ARROW |= {"headlength": 4, "headaxislength": 3.6, "headwidth": 4}
 _MARKS = {"#": ("wall", "#52606D"), "G": ("goal", "#009E73"), "H": ("hole", RED), "C": ("cliff", ORANGE)}
 
 
@@ -140,48 +145,35 @@ def policy(agent: Any, grid: Any = None, *, ax: Axes | None = None) -> Axes:
 
     cell = min((WIDTH - 1.1) / n_columns, 4 / n_rows)
     ax = canvas(ax, height=max(cell * n_rows, 1.2) + 0.8, grid=False)
-    image = ax.imshow(shades, cmap=SEQUENTIAL.with_extremes(bad="#E4E7EB"), interpolation="nearest")
-    colour_bar(ax, image, "value")
+    image = ax.imshow(shades, cmap=SEQUENTIAL.with_extremes(bad=FAINT), interpolation="nearest")
+    colour_bar(ax, image, "value", 0.15 / (cell * n_columns))
     overlay, keys = np.zeros((*marks.shape, 4)), []
     for mark, (meaning, colour) in _MARKS.items():
         if (marks == mark).any():
             overlay[marks == mark] = (*to_rgb(colour), 1)
             keys.append(key(meaning if mark == "#" else f"{mark}: {meaning}", colour, "s"))
+    if np.isnan(shades[marks == "."]).any():
+        keys.append(key("not visited", FAINT, "s"))
     ax.imshow(overlay, interpolation="nearest")
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
 
-    inks = np.where(image.to_rgba(shades)[..., :3] @ (0.3, 0.59, 0.11) < 0.5, "white", INK)
-    stride = -(-max(marks.shape) // _MOST_ARROWS)
+    inks, stride = ink_on(image, shades), -(-max(marks.shape) // _MOST_ARROWS)
     drawn = (rows % stride == 0) & (columns % stride == 0)
     down, right = np.array(grid.moves)[actions[known][drawn]].T * 0.5 * stride
-    arrows: Any = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "width": 0.055 * stride}
-    ax.quiver(
-        columns[drawn],
-        rows[drawn],
-        right,
-        down,
-        color=inks[rows, columns][drawn].tolist(),
-        pivot="middle",
-        headlength=4,
-        headaxislength=3.6,
-        headwidth=4,
-        **arrows,
-    )
+    colours = inks[rows, columns][drawn].tolist()
+    ax.quiver(columns[drawn], rows[drawn], right, down, color=colours, width=0.055 * stride, **_ARROW)
     if cell > 0.12:
-        ax.hlines(np.arange(n_rows + 1) - 0.5, -0.5, n_columns - 0.5, color="white", linewidth=1)
-        ax.vlines(np.arange(n_columns + 1) - 0.5, -0.5, n_rows - 0.5, color="white", linewidth=1)
-        for row, column in np.argwhere(np.isin(marks, list("SGHC"))):
-            start, size = marks[row, column] == "S", min(36 * cell, 13)
-            ink = inks[row, column] if start else INK if marks[row, column] == "C" else "white"
-            ax.text(
-                column - 0.33 * start,
-                row - 0.3 * start,
-                marks[row, column],
-                color=ink,
-                fontsize=size * (1 - 0.3 * start),
-                ha="center",
-                va="center_baseline",
-                in_layout=False,
-            )
+        _letter_cells(ax, marks, inks, min(36 * cell, 13))
     return finish(ax, keys, [f"An arrow every {stride} cells." * (stride > 1)])
+
+
+def _letter_cells(ax: Axes, marks: Any, inks: Any, size: float) -> None:
+    n_rows, n_columns = marks.shape
+    ax.hlines(np.arange(n_rows + 1) - 0.5, -0.5, n_columns - 0.5, color="white", linewidth=1)
+    ax.vlines(np.arange(n_columns + 1) - 0.5, -0.5, n_rows - 0.5, color="white", linewidth=1)
+    for row, column in np.argwhere(marks == "S"):  # in a corner, clear of the arrow
+        ax.text(column - 0.33, row - 0.3, "S", color=inks[row, column], fontsize=0.7 * size, **CENTRED)
+    for mark, ink in (("G", "white"), ("H", "white"), ("C", INK)):
+        for row, column in np.argwhere(marks == mark):
+            ax.text(column, row, mark, color=ink, fontsize=size, **CENTRED)

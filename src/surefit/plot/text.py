@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
+from matplotlib.axis import XAxis
 from matplotlib.ticker import Formatter
 
 from surefit.compute.text import printable
@@ -101,7 +102,7 @@ def number(value: float, digits: int = 3, *, suffix: bool = True) -> str:
 
 
 class Numbers(Formatter):
-    """Ticks that can be read alone, with no offset or power of ten in a corner."""
+    """Ticks that can be read alone, with no offset in a corner. Long ones in a row are thinned."""
 
     def __init__(self, logarithmic: bool = False) -> None:
         self._logarithmic = logarithmic
@@ -114,4 +115,6 @@ class Numbers(Formatter):
         values = [0.0 if abs(value) < noise else value for value in values]
         if all(number(value, 4) == number(value, 13) for value in values):
             return [number(value, 4) for value in values]
-        return [number(value, 13, suffix=False) for value in values]
+        labels = [number(value, 15, suffix=False) for value in values]
+        every = 1 + sum(map(len, labels)) // 60 if isinstance(self.axis, XAxis) else 1
+        return [label * (place % every == 1 % every) for place, label in enumerate(labels)]

@@ -16,7 +16,7 @@ def charts_of(study: Study) -> list[Chart]:
 
 
 def convergence_chart(study: Study) -> Chart | None:
-    if study.convergence is None or len(study.convergence.history) < 3:
+    if study.convergence is None or sum(gap > 0 for gap in study.convergence.history) < 2:
         return None
     reading = "How far the fit was from its goal as it went. It should fall; one that levels off has stalled."
     return Chart("The way there", reading, partial(plot.convergence, study.convergence))
@@ -46,8 +46,7 @@ def _qlearning(study: results.QLearningStudy) -> Iterator[Chart]:
     if agent.grid_ is None:
         yield Chart(
             "Q-table",
-            "What each action is worth in each state. The policy takes the highest of each row, marked"
-            " with a star.",
+            "What each action is worth in each state. The policy takes the darkest of each row.",
             partial(plot.q_table, agent),
         )
 
