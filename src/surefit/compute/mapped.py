@@ -37,6 +37,14 @@ def empty_beside(X: Any, shape: tuple[int, ...], dtype: Any = np.float64) -> NDA
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
+def kept_rows(X: Any, kept: NDArray[np.bool_]) -> Any:
+    """`X[kept]`, in a temporary file if `X` is mapped."""
+    if not is_mapped(X):
+        return X[kept]
+    picks = np.flatnonzero(kept)
+    return X.take(picks, 0, empty_beside(X, (len(picks), X.shape[1]), X.dtype), mode="clip")  # unbuffered
+
+
 def in_row_order(X: NDArray[Any], dtype: Any) -> NDArray[Any]:
     """A mapped table as C-ordered `dtype`, converted a piece at a time if it is not."""
     if X.dtype == dtype and X.flags.c_contiguous:

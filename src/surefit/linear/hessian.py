@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray
+from surefit.compute.cluster_blocks import ClusterBlocks
 from surefit.compute.columns import ColumnFrame
 from surefit.compute.gram import Selection, gram_ns, grams, least_gram_rows, mirrored
 from surefit.compute.jit import kernel
@@ -40,12 +41,16 @@ def hessian(objective: Objective, terms: float = np.inf, dtype: Any = np.float64
     It is in the objective's frame, and ordered like the flattened parameters.
     """
     blocks, (size, outputs), every = objective.blocks, objective.shape, term_count(objective)
-    threshold = total_curvature(objective) / terms if terms < every else 0.0
+    block_grams: Any = _block_grams
+    if terms < every and isinstance(blocks, ClusterBlocks):  # the total would cost a round
+        block_grams, limit = _block_grams_by_quota, terms / blocks.n_rows
+    else:
+        limit = total_curvature(objective) / terms if terms < every else 0.0
     term_ns = gram_ns(blocks.values_per_row, objective.dense, dtype)
     row_ns = (min(terms, every) * term_ns + every) / blocks.n_rows
     least_rows = least_gram_rows(size**2 * every / blocks.n_rows, row_ns)
     pairs = mirrored(
-        blocks.sum(_block_grams, objective.frame, threshold, dtype, ns_per_row=row_ns, least_rows=least_rows)
+        blocks.sum(block_grams, objective.frame, limit, dtype, ns_per_row=row_ns, least_rows=least_rows)
     )
     if outputs == 1:
         return pairs[0]  # type: ignore[no-any-return]
@@ -61,6 +66,14 @@ def _block_mass(rows: Any, targets: Any, weights: Any, shifts: Any, curvature: F
         return float(curvature.sum())
     masses = np.maximum(1 - np.einsum("ik,ik->i", curvature, curvature), 0) / 2
     return float(masses.sum() if weights is None else masses @ weights)
+
+
+def _block_grams_by_quota(*arguments: Any) -> FloatArray:
+    """With a threshold of the block's own, which keeps about so many terms for each row."""
+    *block, frame, terms_per_row, dtype = arguments
+    rows, targets, weights, shifts, curvature = block
+    threshold = _block_mass(*block) / (terms_per_row * len(curvature))
+    return _block_grams(rows, targets, weights, shifts, curvature, frame, threshold, dtype)
 
 
 def _block_grams(

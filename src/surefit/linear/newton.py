@@ -4,19 +4,21 @@ It stops on the Newton decrement, `gᵀ H⁻¹ g / 2`, as a share of the objecti
 of the objective could still be removed, and does not depend on the units or the origin of any column.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from surefit.compute import progress
-from surefit.compute.arrays import FloatArray
+from surefit.compute.arrays import FloatArray, Matrix
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.cluster_blocks import ClusterBlocks
 from surefit.compute.convergence import Convergence
 from surefit.compute.mapped import is_mapped
 from surefit.compute.threads import single_threaded_blas
 from surefit.linear.directions import Directions
+from surefit.linear.losses import SQUARED
 from surefit.linear.objective import Objective, Point
 from surefit.linear.separation import falls_for_ever, proof_of_separation
 
@@ -51,7 +53,7 @@ def newton(
     update: progress.Update | None = None,
 ) -> Solution:
     with single_threaded_blas():
-        point = objective.at(_rehearsal(objective) if start is None else start)
+        point = _first_point(objective) if start is None else objective.at(start)
         directions = Directions(objective)
         may_separate = objective.loss.is_log_loss and objective.alpha == 0
         floor = proof_of_separation(objective) if may_separate else 0.0
@@ -121,23 +123,61 @@ def _between(low: tuple[float, float, float], high: tuple[float, float, float]) 
     return low[0] + span * (min(max(share, 1e-3), 0.9) if np.isfinite(share) else 1e-3)
 
 
-def _rehearsal(objective: Objective) -> FloatArray:
-    """A start: with many dense rows, a rough fit to a sample saves the first several passes."""
+def _first_point(objective: Objective) -> Point:
+    """With many dense rows, a rough fit to a sample saves the first several passes."""
+    if isinstance(objective.blocks, ClusterBlocks):
+        return _pooled_rehearsals(objective, objective.blocks) or objective.at(_blank(objective))
+    rough = _rehearsal(objective)
+    return objective.at(_blank(objective) if rough is None else rough)
+
+
+def _blank(objective: Objective) -> FloatArray:
     # With several classes, giving each its share would leave the rare ones too little curvature to go by.
-    blank = objective.blank() if objective.loss.outputs == 1 else np.zeros(objective.shape)
-    blocks = objective.blocks
-    stride = _REHEARSAL_STRIDE
+    return objective.blank() if objective.loss.outputs == 1 else np.zeros(objective.shape)
+
+
+def _worth_rehearsing(objective: Objective, n_rows: int, stride: int = _REHEARSAL_STRIDE) -> bool:
+    return objective.dense and n_rows >= stride * max(_REHEARSAL_ROWS * math.prod(objective.shape), 2000)
+
+
+def _rehearsal(objective: Objective) -> FloatArray | None:
+    blocks, stride = objective.blocks, _REHEARSAL_STRIDE
     if is_mapped(blocks.rows):
         stride *= (1 + blocks.rows.nbytes // stride // _MOST_SAMPLED_BYTES) | 1
-    few = blocks.n_rows < stride * max(_REHEARSAL_ROWS * blank.size, 2000)
-    if few or not objective.dense or isinstance(blocks, ClusterBlocks):  # whose rows stay where they are
-        return blank
+    if not _worth_rehearsing(objective, blocks.n_rows, stride):
+        return None
     parts = zip(*blocks.map(_sample, stride, ns_per_row=objective.row_ns), strict=True)
     rows, *companions = (None if part[0] is None else np.concatenate(part) for part in parts)
     sample = RowBlocks(rows, *companions)
     # The penalty shrinks by less than the rows do, which holds back what the sample has seen too little of.
     fit = newton(replace(objective, blocks=sample, alpha=objective.alpha / 4), tol=1e-4, max_iter=15)
-    return fit.parameters if fit.convergence.converged else blank
+    return fit.parameters if fit.convergence.converged else None
+
+
+def _pooled_rehearsals(objective: Objective, blocks: ClusterBlocks) -> Point | None:
+    """Each partition rehearses where it is. Their mean is used if it beats zero: they may be unalike."""
+    partitions, loss = blocks.partitions, objective.loss
+    if not _worth_rehearsing(objective, max(partitions.lengths)) or loss == SQUARED:
+        return None
+    problem = objective.frame, loss, objective.alpha, objective.fit_intercept
+    total, rehearsed, mass = partitions.sum(_rehearse_partition, problem)
+    if not rehearsed:
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        point = objective.at(total / rehearsed)
+    at_zero = math.log(max(loss.outputs, 2)) if loss.is_log_loss else 0.5 / loss.width
+    return point if point.value < mass * at_zero else None
+
+
+def _rehearse_partition(
+    X: Matrix, targets: FloatArray, weights: Any, shifts: Any, problem: Any
+) -> tuple[FloatArray, float, float]:
+    """The rough fit times its weight, that weight, and the weight of the rows whether or not they fitted."""
+    curvature = np.zeros((len(targets), problem[1].outputs))
+    objective = Objective(RowBlocks(X, targets, weights, shifts, curvature), *problem)
+    masses = objective.class_masses()
+    rough, mass = _rehearsal(objective) if masses.all() else None, float(masses.sum())
+    return (np.zeros(objective.shape), 0.0, mass) if rough is None else (mass * rough, mass, mass)
 
 
 def _sample(*arguments: Any) -> list[Any]:

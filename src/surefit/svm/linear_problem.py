@@ -4,6 +4,7 @@ Coordinate descent gets the first try on small, wide or sparse tables. Newton's 
 or correlation of the columns slows down, takes the rest, and finishes what that try could not.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +36,7 @@ class LinearProblem:
 
     def solve(self, C: float, tol: float, max_iter: int | None, update: Update | None = None) -> Solution:
         X, signs, weights, fit_intercept = self._X, self._signs, self._weights, self._fit_intercept
-        (n, d), goal, passes = X.shape, _goal(X, tol, max_iter), 0
+        (n, d), goal, passes = X.shape, _goal(math.prod(X.shape), tol, max_iter), 0
         if not isinstance(X, np.ndarray) or n < 20 * d or n * d < 10 * _SMALL:
             tried = coordinate_descent(X, signs, C * weights, goal, False, fit_intercept, update)
             passes = tried.convergence.n_iter
@@ -79,8 +80,9 @@ def fit_squared_hinge(
 ) -> tuple[FloatArray, float, Convergence]:
     """The w and b that minimise `|w|²/2 + C Σ weight · max(0, 1 - y (w·x + b))²`."""
     X = _dense_if_no_larger(X)
-    (n, d), goal, tried, passes = X.shape, _goal(X, tol, max_iter), None, 0
-    if (n < 3 * d or n * d <= _SMALL) if isinstance(X, np.ndarray) else (3 * n < d):
+    (n, d), goal, tried, passes = X.shape, _goal(math.prod(X.shape), tol, max_iter), None, 0
+    suits = (n < 3 * d or n * d <= _SMALL) if isinstance(X, np.ndarray) else (3 * n < d)
+    if suits and (weights is None or weights.all()):
         costs = np.full(n, C) if weights is None else C * weights
         tried = coordinate_descent(X, signs, costs, goal, True, fit_intercept, update)
         passes = tried.convergence.n_iter
@@ -89,9 +91,17 @@ def fit_squared_hinge(
     objective, start = Objective.of(X, signs, weights, SQUARED_HINGE, 1 / C, fit_intercept), None
     if tried and tried.convergence.gap < 0.5:
         start = objective.parameters_of(tried.coef[None], np.array([tried.intercept]))
+    coef, intercept, record = squared_hinge_by_newton(objective, start, tol, max_iter - passes, update)
+    return coef, intercept, _plus(record, passes)
+
+
+def squared_hinge_by_newton(
+    objective: Objective, start: FloatArray | None, tol: float, max_iter: int, update: Update | None
+) -> tuple[FloatArray, float, Convergence]:
+    gap = _goal(objective.blocks.n_rows * objective.blocks.n_columns, tol, max_iter).gap
     # The decrement cannot see rows that are about to leave the margin, so it is held to a higher standard.
-    fit = newton(objective, start, tol=max(1e-5 * goal.gap, TIGHT), max_iter=max_iter - passes, update=update)
-    return fit.coef[0], float(fit.intercept[0]), _plus(fit.convergence, passes)
+    fit = newton(objective, start, tol=max(1e-5 * gap, TIGHT), max_iter=max_iter, update=update)
+    return fit.coef[0], float(fit.intercept[0]), fit.convergence
 
 
 def _dense_if_no_larger(X: Matrix) -> Matrix:
@@ -99,8 +109,8 @@ def _dense_if_no_larger(X: Matrix) -> Matrix:
     return X if isinstance(X, np.ndarray) or X.shape[0] * X.shape[1] > 1.5 * X.nnz else X.toarray()
 
 
-def _goal(X: Matrix, tol: float, max_iter: int | None) -> Goal:
-    gap = min(tol / 100, 1e-9 if X.shape[0] * X.shape[1] <= _SMALL else 1e-6)
+def _goal(cells: int, tol: float, max_iter: int | None) -> Goal:
+    gap = min(tol / 100, 1e-9 if cells <= _SMALL else 1e-6)
     return Goal(tol, max(gap, 1e-13), max_iter or 100_000)
 
 

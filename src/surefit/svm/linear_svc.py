@@ -7,11 +7,14 @@ import numpy as np
 from surefit.compute import progress
 from surefit.compute.convergence import Convergence
 from surefit.compute.inputs import check_rows
+from surefit.compute.mapped import is_mapped, kept_rows
 from surefit.compute.parameters import check_choice, check_flag, check_integer, check_number
+from surefit.compute.remote import is_dask
 from surefit.compute.targets import check_labels
 from surefit.linear.classifier import LinearClassifier
-from surefit.linear.losses import class_targets
-from surefit.svm.linear_problem import LinearProblem, fit_squared_hinge
+from surefit.linear.cluster import ClusterClasses
+from surefit.linear.losses import SQUARED_HINGE, class_targets
+from surefit.svm.linear_problem import LinearProblem, fit_squared_hinge, squared_hinge_by_newton
 from surefit.svm.one_vs_one import side_by_side
 from surefit.svm.solution import worst
 
@@ -77,11 +80,23 @@ class LinearSVC(LinearClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check_parameters()
+        fit = self._fit_on_cluster if is_dask(X) else self._fit_here
+        with progress.task("LinearSVC", verbose=self.verbose) as update:
+            classes, fits = fit(X, y, sample_weight, update)
+        coefs, intercepts, records = zip(*fits, strict=True)
+        self.classes_, self.coef_, self.intercept_ = classes, np.array(coefs), np.array(intercepts)
+        self.n_iter_ = max(record.n_iter for record in records)
+        self.convergence_ = worst(records)
+        self.convergence_.warn_if_short(self, "Raise max_iter, or lower C.")
+        return self
+
+    def _fit_here(self, X: Any, y: Any, sample_weight: Any, update: progress.Update) -> tuple[Any, list[Any]]:
         C, tol, max_iter = float(self.C), float(self.tol), int(self.max_iter)
         X = check_rows(X, self)
         classes, codes, weights = check_labels(y, X.shape[0], sample_weight, self.class_weight)
-        if weights is not None and not weights.all():
-            X, codes, weights = X[weights > 0], codes[weights > 0], weights[weights > 0]
+        in_place = self.loss == "squared_hinge" and is_mapped(X)  # Newton's method skips rows of no weight
+        if weights is not None and not weights.all() and not in_place:
+            X, codes, weights = kept_rows(X, weights > 0), codes[weights > 0], weights[weights > 0]
         n, fit_intercept = X.shape[0], bool(self.fit_intercept)
 
         def against_the_rest(code: int) -> tuple[Any, float, Convergence]:
@@ -94,14 +109,22 @@ class LinearSVC(LinearClassifier):
             solution = problem.solve(C, tol, max_iter, update)
             return solution.coef, solution.intercept, solution.convergence
 
-        with progress.task("LinearSVC", verbose=self.verbose) as update:
-            fits = side_by_side(against_the_rest, [1] if len(classes) == 2 else range(len(classes)), n, X)
-        coefs, intercepts, records = zip(*fits, strict=True)
-        self.classes_, self.coef_, self.intercept_ = classes, np.array(coefs), np.array(intercepts)
-        self.n_iter_ = max(record.n_iter for record in records)
-        self.convergence_ = worst(records)
-        self.convergence_.warn_if_short(self, "Raise max_iter, or lower C.")
-        return self
+        return classes, side_by_side(against_the_rest, _contenders(classes), n, X)
+
+    def _fit_on_cluster(
+        self, X: Any, y: Any, sample_weight: Any, update: progress.Update
+    ) -> tuple[Any, list[Any]]:
+        if self.loss == "hinge":
+            raise ValueError(
+                "loss='hinge' needs all its rows in one process, but X is a Dask collection; use "
+                "loss='squared_hinge', which fits on a cluster, or pass X.compute() or a sample of it"
+            )
+        rows = ClusterClasses(X, y, sample_weight, self, bool(self.fit_intercept))
+        objectives = (rows.objective(SQUARED_HINGE, 1 / self.C, code) for code in _contenders(rows.classes))
+        tol, max_iter = float(self.tol), int(self.max_iter)
+        return rows.classes, [
+            squared_hinge_by_newton(each, None, tol, max_iter, update) for each in objectives
+        ]
 
     def _check_parameters(self) -> None:
         check_choice("penalty", self.penalty, ("l2",))
@@ -117,3 +140,8 @@ class LinearSVC(LinearClassifier):
         check_number("tol", self.tol, above=0)
         check_integer("max_iter", self.max_iter)
         check_flag("fit_intercept", self.fit_intercept)
+
+
+def _contenders(classes: Any) -> range:
+    """The classes to set against the rest. Of two, the second decides both."""
+    return range(len(classes) == 2, len(classes))

@@ -6,12 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from surefit.compute import progress
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.inputs import check_rows
+from surefit.compute.lazy import ClassifierMixin, by_partition
 from surefit.linear.prediction import linear_scores, require_floats
 from surefit.svm.expansion import Expansion
 from surefit.svm.kernel_function import check_no_overflow
@@ -154,6 +155,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.convergence_ = worst([machine.convergence for machine in machines])
         self.fit_status_ = int(not self.convergence_.converged)
 
+    @by_partition
     def decision_function(self, X: Any) -> FloatArray:
         """For two classes, `w·φ(x) + b`, which is positive for the second. For more, see the parameters."""
 
@@ -165,6 +167,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         return self._decide(X, finish, signs_only=False)
 
+    @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         def finish(decisions: FloatArray) -> IntArray:
             if decisions.shape[1] == 1:
