@@ -20,6 +20,8 @@ PACKAGES = (
     "faiss-cpu",
     "dbscan",
     "glum",
+    "dask",
+    "dask-ml",
     "mdpsolver",
 )
 
