@@ -2,7 +2,7 @@
 
 import re
 
-# Controls, line breaks, lone surrogates and the marks that reorder text. No-break spaces and joiners are text.
+# Controls, line breaks, lone surrogates and the marks that reorder text. No-break spaces are plain text.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 

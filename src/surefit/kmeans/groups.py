@@ -15,12 +15,13 @@ from surefit.compute import simd
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.distances import distances_to
 from surefit.compute.jit import inline, kernel
+from surefit.compute.mapped import is_mapped
 from surefit.compute.panels import Frame, load_squares, row_starts, transpose_squares
 from surefit.compute.simd import Vector
 from surefit.compute.tile import HEIGHT
 from surefit.kmeans.bounds import FAR_SQUARE, LANES, NEAR_SQUARE, Rows, Screen, bracket
 
-#: The bounds take at most this many bytes, or half the size of the rows if that is more.
+#: The bounds take at most this many bytes, or half the size of rows held in memory if that is more.
 MOST_BYTES = 256 * 2**20
 #: With fewer columns or centres, a tile measures them all in the time that it takes to consult the bounds.
 _LEAST_COLUMNS, _LEAST_CENTRES = 48, 16
@@ -52,7 +53,8 @@ class GroupBounds:
 
     @staticmethod
     def if_worthwhile(X: FloatArray, centres: FloatArray, frame: Frame) -> "GroupBounds | None":
-        affordable = min(max(MOST_BYTES, X.nbytes // 2) // (2 * len(X)), 8 * X.shape[1])
+        room = MOST_BYTES if is_mapped(X) else max(MOST_BYTES, X.nbytes // 2)
+        affordable = min(room // (2 * len(X)), 8 * X.shape[1])
         if X.shape[1] < _LEAST_COLUMNS or len(centres) < _LEAST_CENTRES or affordable < 32:
             return None
         return GroupBounds(X, centres, frame, size=-(-len(centres) // (affordable // 32 * 32)))
