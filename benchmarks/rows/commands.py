@@ -18,8 +18,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-file, output, engine = sys.argv[1:]
-table = pd.read_csv(file, engine=engine)
+file, output = sys.argv[1:]
+table = pd.read_csv(file)
 y, X = table.pop("y").to_numpy(), table.to_numpy()
 model = make_pipeline(StandardScaler(), LogisticRegression(C=np.inf))
 folds = StratifiedKFold(5, shuffle=True, random_state=0)
@@ -65,8 +65,8 @@ def ours(path):
     )
 
 
-def script(engine):
-    return lambda path: process("-c", SCRIPT, path, path.with_name("theirs.joblib"), engine)
+def script(path):
+    return process("-c", SCRIPT, path, path.with_name("theirs.joblib"))
 
 
 ROWS = [
@@ -75,7 +75,7 @@ ROWS = [
         "`surefit logistic` on a 1M x 30 CSV: the whole process, five folds and a saved model",
         3,
         table_file,
-        {OURS: ours, "pandas + scikit-learn": script("c")},
+        {OURS: ours, "pandas + scikit-learn": script},
         lambda path, result: result["numbers"]["log_loss"],
         no_higher_than_best(1e-4, "held-out log loss within 1e-4"),
     )

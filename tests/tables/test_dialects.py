@@ -6,7 +6,7 @@ import io
 from datetime import date
 
 import polars as pl
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from surefit.tables import open_table, write_table
@@ -54,7 +54,12 @@ def saved(draw, names, rows):
     return pick(bytes, gzip.compress)(data)
 
 
-@settings(max_examples=120)
+def test_a_title_is_skipped_above_rows_that_are_mostly_gaps():
+    read = open_table(io.BytesIO(b"Yearly report,\nprice,count\n1234.56,7\n60.97,\n200.00,\n0.00,\n"))
+    assert (read.frame.columns, len(read)) == (["price", "count"], 4)
+
+
+@settings(max_examples=120, phases=[Phase.generate])  # shrinking a failure takes minutes
 @given(tables(), st.data())
 def test_any_dialect_reads_back(table, data):
     names, rows = table

@@ -26,7 +26,7 @@ _EXAMPLES = {
         "--target diagnosis --positive malignant",
     ),
     "svm": ("Two made-up crescents, which no straight line can part.", "moons.csv", "--target moon"),
-    "dbscan": ("Two made-up rings, and some stray points.", "rings.csv", ""),
+    "dbscan": ("Two made-up rings, and some stray points.", "rings.csv", "--min-samples 10"),
     "qlearn": ("A walk to the goal, past holes and walls.", "", "gridworld --discount 0.95"),
     "quantize": ("A photograph by danielbuechele (CC BY 2.0).", "china.png", "-k 8 -o {}/china-8.png"),
 }

@@ -17,7 +17,8 @@ from surefit.compute import progress
 
 Writer = Callable[[Any, str], object]
 
-_LARGE_BYTES = 20_000_000
+_READ_AHEAD_BYTES = 20_000_000
+_STREAMING = ("linear", "logistic", "kmeans")
 
 
 def fit_and_tell(
@@ -34,7 +35,7 @@ def fit_and_tell(
     **choices: Any,
 ) -> None:
     """`further` has the path, if one was given, and the writer of each other kind of output."""
-    from surefit.tables import check_outputs, table_format
+    from surefit.tables import check_outputs, check_room, table_format
 
     files = {"labels": (labels, _write_labels), **(further or {})}
     if labels == "-":
@@ -47,6 +48,8 @@ def fit_and_tell(
         files["report"] = None if no_report else f"{name}.html", report_writer(context)
     wanted = {kind: (path, write) for kind, (path, write) in files.items() if path is not None}
     check_outputs([path for path, _ in wanted.values()], [source])
+    if labels is not None and method in _STREAMING:
+        check_room(source, labels)
     with showing_progress():
         table = _read_ahead(method, source, choices)
         study = getattr(studies, method)(table, *arguments, **choices)
@@ -58,11 +61,13 @@ def fit_and_tell(
 
 def _read_ahead(method: str, source: str, choices: dict[str, Any]) -> Any:
     """A large table is parsed while the learner is being imported, since each takes a second or more."""
-    from surefit.tables import ReadOptions, open_table
+    from surefit.tables import ReadOptions, open_large, open_table
 
-    if "sep" not in choices or not os.path.isfile(source) or os.path.getsize(source) < _LARGE_BYTES:
+    if "sep" not in choices or not os.path.isfile(source) or os.path.getsize(source) < _READ_AHEAD_BYTES:
         return source
     options = ReadOptions(**{option.name: choices[option.name] for option in fields(ReadOptions)})
+    if method in _STREAMING and open_large(source, options) is not None:
+        return source
     with ThreadPoolExecutor(1) as importer, progress.task("Reading the table"):
         importer.submit(getattr, studies, method)
         return open_table(source, options)

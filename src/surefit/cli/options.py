@@ -10,7 +10,9 @@ Command = Callable[..., None]
 
 File = Annotated[
     str,
-    typer.Argument(metavar="FILE", help="CSV, TSV, Excel, Parquet or LIBSVM: a path, a URL, or - for stdin."),
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, Excel, Parquet or LIBSVM: a path, a 'glob*', a URL, or - for stdin."
+    ),
 ]
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A .surefit file.")]
 Target = Annotated[

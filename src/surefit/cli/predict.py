@@ -1,6 +1,8 @@
 """`surefit predict`."""
 
 import json
+import sys
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -30,11 +32,12 @@ def predict(
     **shared: Any,
 ) -> None:
     """Add a prediction to each row of a table, after checking it against the fitted one."""
-    from surefit.tables import check_outputs, table_format, write_beside
+    from surefit.tables import check_outputs, check_room, table_format, write_beside
 
     table_format(output)
     if output != "-":
         check_outputs([output], [model, file])
+        check_room(file, output)
     elif as_json:
         raise ValueError("--json prints a summary, so the table needs a file; give -o OUT")
     with showing_progress():
@@ -43,7 +46,9 @@ def predict(
         complain("warning" if note.warning else "note", note.text)
     refused = strict and not found.passed
     if not refused:
-        write_beside(found.table, found.added, output)
+        # Bars would break into rows that go to the same terminal.
+        with nullcontext() if output == "-" and sys.stdout.isatty() else showing_progress():
+            write_beside(found.table, found.added, output)
     if as_json:
         summary = {"rows": len(found.table), "added": found.added.columns, "passed": found.passed}
         warnings = [note.text for note in found.notes if note.warning]
@@ -51,7 +56,7 @@ def predict(
             json.dumps(summary | {"warnings": warnings, "files": {} if refused else {"predictions": output}})
         )
     elif output != "-" and not refused:
-        added = ", ".join(found.added.columns[:4]) + ", ..." * (found.added.width > 4)
+        added = ", ".join(found.added.columns[:4]) + ", ..." * (len(found.added.columns) > 4)
         typer.echo(printable(f"Wrote the table, with {added}: {output}"))
     if refused:
         complain("error", "the table differs from the fitted one, so under --strict nothing was written")

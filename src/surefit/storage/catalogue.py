@@ -33,7 +33,6 @@ RECORDS = {
     "dialect": "tables.options.Dialect",
     "column format": "tables.options.ColumnFormat",
     "convergence": "compute.convergence.Convergence",
-    "column frame": "compute.columns.ColumnFrame",
     "uncertainty": "linear.regression.Uncertainty",
     "geometry": "linear.least_squares.Geometry",
     "descent course": "linear.descent.Course",

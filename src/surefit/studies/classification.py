@@ -12,6 +12,7 @@ from surefit.studies.exhibit import Exhibit, Score, Share, exhibit, shown
 from surefit.studies.running import read_design
 from surefit.tables import Design, Target
 from surefit.tables.notes import counted, listed, quoted
+from surefit.tables.spool import gathered, spans
 
 _LEAST_PROBABILITY = 1e-15
 _NAMES = {
@@ -40,7 +41,9 @@ def read_classes(
         require_two(goal, "--positive")
         if goal.find(positive) == 0:
             goal = replace(goal, classes=goal.classes[::-1], keys=goal.keys[::-1])
-            design = replace(design, target=goal, y=1 - design.y)
+            design = replace(
+                design, target=goal, y=gathered((1 - design.y[span] for span in spans(design.y)), design.y)
+            )
     return design, goal
 
 
@@ -58,8 +61,16 @@ def area_under_roc(is_member: Any, scores: FloatArray) -> float:
     >>> area_under_roc(np.array([False, False, True, True]), np.array([0.1, 0.4, 0.35, 0.8]))
     0.75
     """
-    members, others = np.sort(scores[is_member]), np.sort(scores[~is_member])
-    beaten = others.searchsorted(members, "left").sum() + others.searchsorted(members, "right").sum()
+    members, others = (
+        gathered((scores[span][is_member[span] == side] for span in spans(scores)), scores)
+        for side in (True, False)
+    )
+    members.sort()
+    others.sort()
+    beaten = sum(
+        others.searchsorted(members[span], "left").sum() + others.searchsorted(members[span], "right").sum()
+        for span in spans(members)
+    )
     return float(beaten / 2 / len(members) / len(others))
 
 
@@ -75,9 +86,8 @@ class Marks:
     @cached_property
     def confusion(self) -> IntArray:
         count = len(self.classes)
-        return np.bincount(self.y.astype(np.intp) * count + self.predicted, minlength=count**2).reshape(
-            count, count
-        )
+        cells = (self.y[span].astype(np.intp) * count + self.predicted[span] for span in spans(self.y))
+        return np.reshape(sum(np.bincount(part, minlength=count**2) for part in cells), (count, count))
 
     @cached_property
     def counts(self) -> IntArray:
@@ -89,8 +99,10 @@ class Marks:
         present, right = np.flatnonzero(self.counts), self.confusion.diagonal()
         auc = log_loss = np.nan
         if (chances := self.probabilities) is not None:
-            given = chances[np.arange(len(self.y)), self.y]
-            log_loss = float(-np.log(np.maximum(given, _LEAST_PROBABILITY)).mean())
+            given = (np.take_along_axis(chances[span], self.y[span, None], 1)[:, 0] for span in spans(self.y))
+            log_loss = float(
+                -sum(np.log(np.maximum(p, _LEAST_PROBABILITY)).sum() for p in given) / len(self.y)
+            )
             if len(present) > 1:
                 judged = present[len(self.classes) == 2 :]
                 auc = float(np.mean([area_under_roc(self.y == c, chances[:, c]) for c in judged]))

@@ -10,6 +10,7 @@ from scipy import sparse
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.studies.exhibit import Exhibit, Share, shown
 from surefit.tables import Design, Encoding, Feature
+from surefit.tables.spool import gathered, spans, variances
 
 #: How many standard deviations from the table's mean make a trait worth telling.
 _NOTABLE, _STRIKING = 0.4, 1.5
@@ -18,19 +19,22 @@ _MOST_TRAITS = 3
 
 def by_size(labels: IntArray, count: int) -> tuple[IntArray, IntArray]:
     """The clusters from largest to smallest, and the labels renumbered in that order. Noise stays -1."""
-    order = np.argsort(-np.bincount(labels[labels >= 0], minlength=count), kind="stable")
+    sizes = np.sum([np.bincount(labels[span] + 1, minlength=count + 1)[1:] for span in spans(labels)], axis=0)
+    order = np.argsort(-sizes, kind="stable")
     return order, np.append(np.argsort(order), -1).astype(labels.dtype)[labels]
 
 
 def group_means(values: FloatArray, labels: IntArray, count: int) -> FloatArray:
     """A row for each cluster. Gaps and noise are passed over, and a mean of nothing is NaN."""
-    rows = np.flatnonzero(labels >= 0)
-    members = sparse.csr_array((np.ones(len(rows)), (labels[rows], rows)), (count, len(labels)))
-    gaps = np.isnan(values)
+    sums, counts = np.zeros((2, count, values.shape[1]))
+    for span in spans(values):
+        own, gaps = labels[span], np.isnan(values[span])
+        rows = np.flatnonzero(own >= 0)
+        members = sparse.csr_array((np.ones(len(rows)), (own[rows], rows)), (count, len(own)))
+        sums += members @ (np.where(gaps, 0, values[span]) if gaps.any() else values[span])
+        counts += members @ ~gaps if gaps.any() else members.sum(axis=1)[:, None]
     with np.errstate(invalid="ignore"):
-        if not gaps.any():
-            return np.asarray(members @ values / members.sum(axis=1)[:, None])
-        return np.asarray(members @ np.where(gaps, 0, values) / (members @ ~gaps))
+        return np.asarray(sums / counts)
 
 
 class ClusterProfiles:
@@ -41,12 +45,14 @@ class ClusterProfiles:
     ) -> None:
         self._features = encoding.features
         means, overall = group_means(X, labels, count), X.mean(axis=0)
-        self.standardised = np.nan_to_num((means - overall) / np.maximum(X.std(axis=0), 1e-300))
+        self.standardised = np.nan_to_num((means - overall) / np.maximum(np.sqrt(variances(X)), 1e-300))
         self.means = encoding.original_points(np.vstack([means, overall]))
         for j, feature in enumerate(self._features):
             if feature.kind == "value" and feature.column in design.values.gaps:  # a fill is no evidence
-                known = design.values.numbers[:, [design.values.places[feature.column, feature.part]]]
-                self.means[:, j] = np.append(group_means(known, labels, count), np.nanmean(known))
+                numbers, place = design.values.numbers, design.values.places[feature.column, feature.part]
+                known = gathered((numbers[span, [place]] for span in spans(numbers)), numbers)
+                whole = known.mean(where=~np.isnan(known)) if len(spans(known)) > 1 else np.nanmean(known)
+                self.means[:, j] = np.append(group_means(known, labels, count), whole)
         self._others = {profile.column: profile.reference for profile in encoding.profiles}
 
     def describe(self, cluster: int) -> str:
@@ -67,7 +73,7 @@ class ClusterProfiles:
             name = feature.column if feature.part == "days" else feature.name
             return (
                 f"{'very ' * (abs(score) > _STRIKING)}{words[score > 0]} {name} "
-                f"({shown(_cell(feature, mean), 3)})"
+                f"({shown(as_cell(feature, mean), 3)})"
             )
         if score > 0:
             return f"{feature.name} ({mean:.0%})"
@@ -88,10 +94,10 @@ class ClusterProfiles:
         for feature, column in zip(self._features, means.T, strict=True):
             if feature.part in ("", "days", "weekend") or feature.kind != "value":
                 name = feature.column if feature.kind == "value" and feature.part == "days" else feature.name
-                yield name, *(_cell(feature, mean) for mean in column.tolist())
+                yield name, *(as_cell(feature, mean) for mean in column.tolist())
 
 
-def _cell(feature: Feature, mean: float) -> Any:
+def as_cell(feature: Feature, mean: float) -> Any:
     if feature.kind != "value" or feature.part == "weekend":
         return Share(mean)
     if feature.part == "days" and not np.isnan(mean):
@@ -101,10 +107,10 @@ def _cell(feature: Feature, mean: float) -> Any:
 
 def dominance_warning(encoding: Encoding, X: FloatArray) -> list[str]:
     """Unscaled, the column in the smallest unit decides every distance."""
-    variances = X.var(axis=0)
-    if len(variances) < 2 or (share := variances.max() / variances.sum()) < max(0.8, 1.8 / len(variances)):
+    spreads = variances(X)
+    if len(spreads) < 2 or (share := spreads.max() / spreads.sum()) < max(0.8, 1.8 / len(spreads)):
         return []
-    name = encoding.features[int(variances.argmax())].name
+    name = encoding.features[int(spreads.argmax())].name
     return [
         f'"{name}" holds {share:.0%} of the variance, so it alone decides the clusters; leave out --no-scale'
     ]

@@ -41,7 +41,7 @@ def _moons() -> pl.DataFrame:
 
 
 def _rings() -> pl.DataFrame:
-    points = datasets.make_circles(600, noise=0.04, factor=0.45, random_state=0)[0]
+    points = datasets.make_circles(600, noise=0.05, factor=0.4, random_state=0)[0]
     strays = np.random.default_rng(0).uniform(-1.5, 1.5, (20, 2))
     return pl.DataFrame(np.vstack([points, strays]).round(3), schema=["x", "y"], orient="row")
 

@@ -1,6 +1,7 @@
 """Groups of similar rows, by k-means."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from surefit.compute.parameters import check_integer
 from surefit.kmeans import KChoice, KMeans, choose_k
 from surefit.metrics.silhouette import silhouette_samples
 from surefit.storage import TableModel
-from surefit.studies.cluster_profiles import ClusterProfiles, by_size, dominance_warning, group_means
+from surefit.studies.cluster_profiles import ClusterProfiles, as_cell, by_size, dominance_warning, group_means
 from surefit.studies.exhibit import Exhibit, Score, Share, exhibit, shown
 from surefit.studies.results import KMeansStudy
-from surefit.studies.running import design_story, read_design, study_function, unwarned
-from surefit.tables import Design, Encoding
+from surefit.studies.running import design_story, read_design, study_function, unwarned, whole_table
+from surefit.tables import Design, Encoding, Feature, LargeDesign
 from surefit.tables.notes import counted
+from surefit.tables.spool import gathered, spans, variances
 
 #: A row is an outlier at this many times its cluster's radius from the centre.
 OUTLYING = 3.0
@@ -39,7 +41,7 @@ def kmeans(
     """
     k = None if k is None else check_integer("-k", k)
     candidates = range(2, check_integer("--max-k", max_k, least=2) + 1)
-    design = read_design(source, **choices)
+    design = read_design(source, streams=True, **choices)
     if len(design) < (k or 3):
         wanted = f"-k {k} clusters" if k else "choosing k; pass -k"
         raise ValueError(f"{design.table.source} has {counted(len(design), 'row')}, too few for {wanted}")
@@ -54,12 +56,12 @@ def kmeans(
         profiles.describe(cluster) if size else "empty" for cluster, size in enumerate(sizes)
     )
     sample, silhouettes = sampled_silhouettes(X, labels, seed)
-    scores = estimator.outlier_score(X)
+    scores = gathered((estimator.outlier_score(X[span]) for span in spans(X)), X)
     numbers = {
         "rows": len(X),
         "k": len(sizes),
         "inertia": estimator.inertia_,
-        "variance_explained": Share(max(0, 1 - estimator.inertia_ / (X.var(axis=0).sum() * len(X)))),
+        "variance_explained": Share(max(0, 1 - estimator.inertia_ / (variances(X).sum() * len(X)))),
         "silhouette": float(silhouettes.mean()) if len(sample) else np.nan,
         "outliers": int((scores > OUTLYING).sum()),
     }
@@ -93,7 +95,7 @@ def kmeans(
         convergence=estimator.convergence_,
         seed=seed,
         model=TableModel(estimator, encoding),
-        table=design.table,
+        table=whole_table(design),
         rows=design.rows,
         X=X,
         labels=labels,
@@ -120,9 +122,12 @@ def _fit(X: FloatArray, k: int, seed: int) -> KMeans:
 
 def sampled_silhouettes(X: FloatArray, labels: IntArray, seed: int) -> tuple[IntArray, FloatArray]:
     """Some rows that are not noise, and their silhouettes; or none, where they are undefined."""
-    rows = np.flatnonzero(labels >= 0)
-    if len(rows) > _SILHOUETTE_ROWS:
-        rows = np.sort(np.random.default_rng(seed).choice(rows, _SILHOUETTE_ROWS, replace=False))
+    count = int(np.count_nonzero(labels >= 0))
+    rows = np.arange(min(count, _SILHOUETTE_ROWS))
+    if count > _SILHOUETTE_ROWS:
+        rows = np.sort(np.random.default_rng(seed).choice(count, _SILHOUETTE_ROWS, replace=False))
+    if count < len(labels):
+        rows = np.flatnonzero(labels >= 0)[rows]
     if not 1 < len(np.unique(labels[rows])) < len(rows):
         return rows[:0], np.empty(0)
     return rows, silhouette_samples(X[rows], labels[rows])
@@ -167,17 +172,28 @@ def _outliers(
     if not len(rows):
         return []
     # A far row may be a centre in itself, so its odd column is judged against the whole table.
-    oddest = [encoding.features[j].column for j in np.abs(X[rows] - X.mean(axis=0)).argmax(axis=1)]
-    frame = design.table.frame
+    oddest = [encoding.features[j] for j in np.abs(X[rows] - X.mean(axis=0)).argmax(axis=1)]
     columns = {
-        design.table.grid.unit: list(map(str, design.table.lines[rows])),
+        design.table.grid.unit: [design.line(row) for row in rows.tolist()],
         "cluster": model.labels_[rows],
         "outlier score": scores[rows],
         "most unusual": [
-            f"{name} = {shown(frame[int(row), name])}" for name, row in zip(oddest, rows, strict=True)
+            f"{feature.column} = {shown(_held(design, feature, row))}"
+            for feature, row in zip(oddest, rows.tolist(), strict=True)
         ],
     }
     return [exhibit("Outliers", columns, "The score is the distance to the centre, in cluster radii.", 3)]
+
+
+def _held(design: Design, feature: Feature, row: int) -> Any:
+    """What a row holds in a feature's column. Of a large table, only the values are at hand."""
+    if not isinstance(design, LargeDesign):
+        return design.table.frame[row, feature.column]
+    if labels := design.values.labels.get(feature.column):
+        return labels.names[labels.codes[row]]
+    part = "days" if (feature.column, "days") in design.values.places else feature.part
+    value = float(design.values.numbers[row, design.values.places[feature.column, part]])
+    return as_cell(replace(feature, kind="value", part=part), value)
 
 
 def _evidence(choice: KChoice | None) -> list[Exhibit]:

@@ -14,12 +14,13 @@ from surefit.storage import TableModel
 from surefit.studies import regression_checks as checks
 from surefit.studies.coefficients import Estimates
 from surefit.studies.exhibit import shown
-from surefit.studies.folds import folds_note, in_turn, make_folds
+from surefit.studies.folds import Scoring, in_turn
 from surefit.studies.results import LinearStudy
-from surefit.studies.running import design_story, read_design, study_function, unwarned
+from surefit.studies.running import design_story, read_design, study_function, unwarned, whole_table
 from surefit.studies.solvers import Solver, penalty_of
 from surefit.tables import Design
 from surefit.tables.notes import counted, quoted
+from surefit.tables.spool import thinned
 
 _ALPHAS = np.outer(10.0 ** np.arange(-3, 6), [1, 3]).ravel()
 _ALPHA_CELLS = 4_000_000
@@ -55,13 +56,13 @@ def linear(
         raise ValueError(
             "--robust is for the intervals of plain least squares; leave out --ridge and --solver"
         )
-    design = read_design(source, target, **choices)
+    design = read_design(source, target, streams=True, **choices)
     name, y = design.table.find(target), design.y
     if len(y) < 3:
         raise ValueError(
             f"{design.table.source} has {counted(len(y), 'row')} with a target; at least 3 are needed"
         )
-    parts = make_folds(len(y), folds, seed)
+    scoring = Scoring.of(design, folds, seed)
     warnings = [*design_story(design, warning=True), *checks.target_warnings(name, y)]
     if alpha == 0 and (width := len(design.fit(full_rank=True).features)) >= len(y) - 1:
         alpha = None
@@ -71,21 +72,21 @@ def linear(
         )
 
     model, X = _fit(design, None, alpha, method)
+    ordinary = isinstance(model.estimator, LinearRegression) and X.shape[1] <= MOST_COEFFICIENTS
+    summary = model.estimator.summary(X, y, robust=robust) if ordinary else None
+    estimates = Estimates(model, X, summary.table if summary else None)
+
+    X, y = scoring.part(X, model.encoding), y[scoring.rows]
     predicted, guessed = np.empty((2, len(y)))
-    for train, test in in_turn(parts):
-        trained = _fit(design, train, alpha, method)[0]
-        predicted[test], guessed[test] = (
-            trained.decide(design.matrix(trained.encoding, test)),
-            y[train].mean(),
-        )
+    for train, test in in_turn(scoring.folds):
+        trained, places = _fit(design, train, alpha, method)[0], scoring.places(test)
+        predicted[places] = trained.decide(design.matrix(trained.encoding, test))
+        guessed[places] = design.targets(train).mean()
     fitted = model.decide(X)
     scores, baseline, training = (
         checks.regression_scores(y, guess) for guess in (predicted, guessed, fitted)
     )
 
-    ordinary = isinstance(model.estimator, LinearRegression) and X.shape[1] <= MOST_COEFFICIENTS
-    summary = model.estimator.summary(X, y, robust=robust) if ordinary else None
-    estimates = Estimates(model, X, summary.table if summary else None)
     warnings += method.warnings(model.estimator.convergence_)
     if len(y) < 20:
         warnings.append(
@@ -123,7 +124,7 @@ def linear(
             estimates.table(),
         ),
         numbers={
-            "rows": len(y),
+            "rows": len(design),
             **scores,
             "baseline": baseline,
             "training": training,
@@ -132,13 +133,13 @@ def linear(
             "coefficients": estimates.by_name(),
             "fit": summary.statistics if summary else {},
         },
-        notes=(*design_story(design, warning=False), *notes, *method.notes(), folds_note(parts)),
+        notes=(*design_story(design, warning=False), *notes, *method.notes(), scoring.note()),
         columns=model.encoding.describe(),
         convergence=model.estimator.convergence_,
         seed=seed,
         model=replace(model, error_range=_error_range(y - predicted)),
-        table=design.table,
-        rows=design.rows,
+        table=whole_table(design),
+        rows=design.rows[scoring.rows],
         X=X,
         y=y,
         predicted=predicted,
@@ -150,7 +151,7 @@ def _fit(
     design: Design, rows: IntArray | None, alpha: float | None, solver: Solver
 ) -> tuple[TableModel, FloatArray]:
     encoding = design.fit(rows, scale=alpha != 0 or solver.descends, full_rank=True)
-    X, y = design.matrix(encoding, rows), design.y if rows is None else design.y[rows]
+    X, y = design.matrix(encoding, rows), design.targets(rows)
     alpha = _best_alpha(X, y, solver.seed) if alpha is None else alpha
     if solver.descends:
         estimator: Any = GradientDescentRegressor(**solver.settings(X.shape, alpha))
@@ -165,6 +166,7 @@ def _best_alpha(X: FloatArray, y: FloatArray, seed: int) -> float:
 
     The best penalty is the ratio of noise to signal, whatever the number of rows, so a sample finds it.
     """
+    X, y = thinned(X, y)
     rows = np.random.default_rng(seed).permutation(len(y))[: max(_ALPHA_CELLS // X.shape[1], 1000)]
     X, y = X[rows] - X[rows].mean(axis=0), y[rows] - y[rows].mean()
     with single_threaded_blas():

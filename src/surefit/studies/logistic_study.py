@@ -14,12 +14,13 @@ from surefit.storage import TableModel
 from surefit.studies.classification import Marks, read_classes, require_two
 from surefit.studies.coefficients import Estimates
 from surefit.studies.exhibit import shown
-from surefit.studies.folds import folds_note, in_turn, make_folds, sample_by_class
+from surefit.studies.folds import Scoring, in_turn, make_folds, sample_by_class
 from surefit.studies.results import LogisticStudy
-from surefit.studies.running import design_story, study_function, unwarned
+from surefit.studies.running import design_story, study_function, unwarned, whole_table
 from surefit.studies.solvers import Solver, penalty_of
 from surefit.tables import Design, Encoding
 from surefit.tables.notes import counted, listed, quoted
+from surefit.tables.spool import gathered, spans, thinned
 
 #: As a prior, this says that one standard deviation seldom moves the log odds by more than 5.
 WEAK_PENALTY = 0.16
@@ -68,11 +69,12 @@ def logistic(
     """
     method, alpha = Solver(solver, epochs, learning_rate, batch_size, seed), penalty_of(ridge)
     cut, costs = _threshold(threshold, cost_fp, cost_fn)
-    design, goal = read_classes(source, target, positive, 2, **choices)
+    design, goal = read_classes(source, target, positive, 2, streams=True, **choices)
     if costs or threshold is not None:
         require_two(goal, "a threshold")
     y, warnings = design.y, list(design_story(design, warning=True))
-    parts = make_folds(len(y), folds, seed, y)
+    scoring = Scoring.of(design, folds, seed)
+    warnings += scoring.warnings()
     encoding = design.fit(full_rank=True)
     if alpha == 0 and (width := len(encoding.features)) > min(max(len(y) / 2, 5), _MOST_TERMS):
         alpha = None
@@ -83,20 +85,21 @@ def logistic(
 
     final = _fit(design, None, alpha, method, encoding)
     model, X = replace(final.model, threshold=cut, costs=costs), final.X
-    probabilities, separated_folds = np.empty((len(y), len(goal.classes))), 0
-    for train, test in in_turn(parts):
+    scored_X, scored_y = scoring.part(X, model.encoding), y[scoring.rows]
+    probabilities, separated_folds = np.empty((len(scored_y), len(goal.classes))), 0
+    for train, test in in_turn(scoring.folds):
         fit = _fit(design, train, final.alpha if final.separated else alpha, method, near=final)
-        probabilities[test] = fit.model.probabilities(design.matrix(fit.model.encoding, test))
+        probabilities[scoring.places(test)] = fit.model.probabilities(design.matrix(fit.model.encoding, test))
         separated_folds += fit.separated
         del fit
-    marks = Marks(goal.classes, y, model.choose(probabilities), probabilities)
-    fitted = model.probabilities(X)
-    training = Marks(goal.classes, y, model.choose(fitted), fitted).scores
+    marks = Marks(goal.classes, scored_y, model.choose(probabilities), probabilities)
+    fitted = model.probabilities(scored_X)
+    training = Marks(goal.classes, scored_y, model.choose(fitted), fitted).scores
 
     summary = None
     if not (final.alpha or method.descends) and model.estimator.coef_.size <= _MOST_TERMS:
         summary = model.estimator.summary(X, y)
-    inference = summary.table if summary else _credible_intervals(final, fitted) if final.separated else None
+    inference = summary.table if summary else _credible_intervals(final) if final.separated else None
     estimates = Estimates(model, X, inference)
     if final.separated:
         warnings.append(_separation(model.encoding, X, y, has_intervals=bool(inference)))
@@ -141,17 +144,17 @@ def logistic(
             "coefficients": estimates.by_name(),
             "fit": summary.statistics if summary else {},
         },
-        notes=(*notes, *([] if inference else method.notes()), folds_note(parts)),
+        notes=(*notes, *([] if inference else method.notes()), scoring.note()),
         columns=model.encoding.describe(),
         convergence=model.estimator.convergence_,
         seed=seed,
         model=model,
-        table=design.table,
-        rows=design.rows,
-        X=X,
+        table=whole_table(design),
+        rows=design.rows[scoring.rows],
+        X=scored_X,
         classes=goal.classes,
-        y=y,
-        scored=np.arange(len(y)),
+        y=scored_y,
+        scored=np.arange(len(scored_y)),
         probabilities=probabilities,
         predicted=marks.predicted,
         confusion=marks.confusion,
@@ -186,7 +189,7 @@ def _fit(
     near: _Fit | None = None,
 ) -> _Fit:
     """With an `alpha` of 0, separation brings in a weak penalty. `plain` spares fitting an encoding again."""
-    y, separated = design.y if rows is None else design.y[rows], False
+    y, separated = design.targets(rows), False
     with unwarned():
         if alpha == 0:
             encoding, X = _without_chance_marks(design, plain or design.fit(rows, full_rank=True), rows, y)
@@ -235,11 +238,14 @@ def _without_chance_marks(
         return encoding, X
     kept = [feature for j, feature in enumerate(encoding.features) if j not in marks]
     words = dict.fromkeys(marks.values(), "that feature is left out, since its few rows lack a class")
-    return encoding.changed(kept, words), np.ascontiguousarray(np.delete(X, list(marks), axis=1))
+    del X
+    encoding = encoding.changed(kept, words)
+    return encoding, design.matrix(encoding, rows)
 
 
 def _best_alpha(X: FloatArray, y: IntArray, seed: int) -> float:
     """The penalty with the least log loss over three folds. Each fit starts from the last."""
+    X, y = thinned(X, y)
     rows = sample_by_class(y, _ALPHA_ROWS, seed, least=10)
     X, y, losses = X[rows], y[rows], np.zeros(len(_ALPHAS))
     for train, test in make_folds(len(y), 3, seed, y):
@@ -251,17 +257,18 @@ def _best_alpha(X: FloatArray, y: IntArray, seed: int) -> float:
     return _ALPHAS[int(losses.argmin())]
 
 
-def _credible_intervals(fit: _Fit, fitted: FloatArray) -> dict[str, FloatArray] | None:
+def _credible_intervals(fit: _Fit) -> dict[str, FloatArray] | None:
     """For two classes: read the penalty as a normal prior, and take the posterior as normal too."""
     estimator, X = fit.model.estimator, fit.X
-    if fitted.shape[1] != 2 or not isinstance(estimator, LogisticRegression):
+    if len(fit.model.classes) != 2 or not isinstance(estimator, LogisticRegression):
         return None
-    weights = fitted[:, 0] * fitted[:, 1]
+    weights = gathered((fit.model.probabilities(X[span]).prod(axis=1) for span in spans(X)), X)
     with single_threaded_blas():
-        rooted = (X - weights @ X / weights.sum()) * np.sqrt(weights)[
-            :, None
-        ]  # centring removes the intercept
-        variances = np.linalg.inv(rooted.T @ rooted + fit.alpha * np.eye(X.shape[1])).diagonal()
+        centre = weights @ X / weights.sum()  # centring removes the intercept
+        rooted = ((X[span] - centre) * np.sqrt(weights[span])[:, None] for span in spans(X))
+        variances = np.linalg.inv(
+            sum(part.T @ part for part in rooted) + fit.alpha * np.eye(X.shape[1])
+        ).diagonal()
     slopes, reach, scales = estimator.coef_[0], 1.959964 * np.sqrt(variances), fit.model.encoding.scales
     return {
         "low": np.append(np.nan, (slopes - reach) / scales),

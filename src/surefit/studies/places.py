@@ -83,6 +83,7 @@ def write_geojson(study: DbscanStudy, path: str | os.PathLike[str]) -> None:
     radii = centres_and_radii(study.X, study.labels, count)[1]
     sizes = np.bincount(study.labels[study.labels >= 0], minlength=count)
     centres = pl.DataFrame({"cluster": np.arange(count), "rows": sizes, "radius_m": radii.round(1)})
+    assert isinstance(study.table, Table)
     rows = study.added[study.rows].with_columns(line=study.table.lines[study.rows])
     parts = (study.centres, centres.with_columns(point_type=pl.lit("centre"))), (study.X, rows)
     with atomic_write(path) as partial, partial.open("w", encoding="utf-8") as file:

@@ -1,6 +1,7 @@
 """Applying a model to a new table, and checking that table against the one it was fitted on."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,19 +14,24 @@ from surefit.storage import TableModel, load
 from surefit.storage.table_model import for_every_row
 from surefit.studies.places import read_places
 from surefit.studies.processes import find_states
-from surefit.studies.running import read
-from surefit.tables import Checked, Dialect, Encoding, Note, Table, Target, beside, check_table
+from surefit.studies.running import read, read_or_stream
+from surefit.tables import Checked, Dialect, Encoding, LargeTable, Note, Table, Target, beside
+from surefit.tables.drift import Comparison
 from surefit.tables.notes import counted, listed
+from surefit.tables.spool import Shelf
 
 _BLOCK_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """`added` has `prediction` and its companions, for every row of `table`."""
+    """`added` has `prediction` and its companions, for every row of `table`.
 
-    table: Table
-    added: pl.DataFrame
+    For a large table it waits on disk, and `write_beside(table, added, path)` writes the two.
+    """
+
+    table: Table | LargeTable
+    added: pl.DataFrame | Shelf
     #: How the table was read, and how it differs from the fitted one.
     notes: tuple[Note, ...]
     #: False if it has new categories, shifted columns or many more gaps.
@@ -53,14 +59,26 @@ def predict(model: Any, source: Any, *, state: str | int | None = None, **option
         return _actions(model, read(source, **options), state)
     if state is not None:
         raise ValueError("--state is for a policy, and this model is not one")
-    model, table, checked = checked_table(model, source, None, options)
+    checking = Checking(model, source, None, options, "Predicting")
+    added: pl.DataFrame | Shelf = Shelf() if checking.large else pl.DataFrame()
+    for table, checked in checking:
+        piece = _added(checking.model, table, checked)
+        if isinstance(added, Shelf):
+            added.add(piece)
+        else:
+            added = piece
+    return Predictions(checking.table, added, checking.notes, checking.passed)
+
+
+def _added(model: TableModel, table: Table, checked: Checked) -> pl.DataFrame:
     X, blocks = checked.matrix, []
+    if not len(X):  # a piece in which every row has a gap
+        return pl.DataFrame(outputs(model, np.zeros((1, X.shape[1])))).clear(len(table))
     with progress.task("Predicting", len(X)) as update:
         for start in range(0, len(X), _BLOCK_ROWS):
             update(start, "")
             blocks.append(pl.DataFrame(outputs(model, X[start : start + _BLOCK_ROWS])))
-    added = pl.DataFrame([for_every_row(column, checked.rows, len(table)) for column in pl.concat(blocks)])
-    return Predictions(table, added, (*table.notes, *checked.notes), checked.passed)
+    return pl.DataFrame([for_every_row(column, checked.rows, len(table)) for column in pl.concat(blocks)])
 
 
 def open_model(model: Any) -> Any:
@@ -71,18 +89,35 @@ def is_policy(model: Any) -> bool:
     return hasattr(model, "q_table_")
 
 
-def checked_table(
-    model: Any, source: Any, target: str | int | None, options: dict[str, Any]
-) -> tuple[TableModel, Table, Checked]:
-    table = read(source, like=model.encoding.dialect if isinstance(model, TableModel) else None, **options)
-    if not isinstance(model, TableModel):
-        model = _for_table(model, table, None if target is None else table.find(target))
-    checked = check_table(model.encoding, table)
-    if getattr(model.estimator, "metric", None) == "great_circle":
-        read_places(table, *model.encoding.feature_names)
-    if not len(checked.rows):
-        raise ValueError(f"{table.source}: every row has a gap in {listed(model.encoding.feature_names)}")
-    return model, table, checked
+class Checking:
+    """One pass over a table, whole or in pieces, that encodes it for a model. `notes` come at its end."""
+
+    def __init__(
+        self, model: Any, source: Any, target: str | int | None, options: dict[str, Any], task: str
+    ) -> None:
+        like = model.encoding.dialect if isinstance(model, TableModel) else None
+        self.table = read_or_stream(source, like, **options)
+        self.large = isinstance(self.table, LargeTable)
+        self.first = self.table.opening() if isinstance(self.table, LargeTable) else self.table
+        if not isinstance(model, TableModel):
+            model = _for_table(model, self.first, None if target is None else self.first.find(target))
+        self.model: TableModel = model
+        self.notes: tuple[Note, ...] = ()
+        self.passed, self._task = True, task
+
+    def __iter__(self) -> Iterator[tuple[Table, Checked]]:
+        encoding, usable = self.model.encoding, 0
+        comparison = Comparison(encoding)
+        for table in self.table.pieces(self._task) if isinstance(self.table, LargeTable) else [self.table]:
+            checked = comparison.add(table)
+            if getattr(self.model.estimator, "metric", None) == "great_circle":
+                read_places(table, *encoding.feature_names)
+            usable += len(checked.rows)
+            yield table, checked
+        if not usable:
+            raise ValueError(f"{self.table.source}: every row has a gap in {listed(encoding.feature_names)}")
+        differences = comparison.notes()
+        self.notes, self.passed = (*self.table.notes, *differences), not any(n.warning for n in differences)
 
 
 def _for_table(estimator: Any, table: Table, target: str | None) -> TableModel:

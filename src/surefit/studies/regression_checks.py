@@ -8,11 +8,17 @@ from surefit.compute.arrays import FloatArray
 from surefit.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 from surefit.studies.exhibit import Exhibit, Score, exhibit, shown
 from surefit.tables.notes import quoted
+from surefit.tables.spool import spans, variances
 
 _FEWEST_ROWS = 50  # below this, patterns in the residuals are mostly chance
 
 
 def regression_scores(y: FloatArray, predicted: FloatArray) -> dict[str, float]:
+    if len(parts := spans(y)) > 1:
+        errors = (np.abs(y[span] - predicted[span]) for span in parts)
+        absolute, squared = (np.sum([(e.sum(), e @ e) for e in errors], axis=0) / len(y)).tolist()
+        r2 = 1 - squared / float(variances(y)) if y.min() < y.max() else np.nan
+        return {"mae": absolute, "rmse": squared**0.5, "r2": r2}
     return {
         "mae": mean_absolute_error(y, predicted),
         "rmse": root_mean_squared_error(y, predicted),
@@ -42,7 +48,9 @@ def target_warnings(name: str, y: FloatArray) -> Iterator[str]:
     at_low, at_high = np.count_nonzero(y == low), np.count_nonzero(y == high)
     if at_low + at_high == len(y) and len(y) > 4:
         yield f"{quoted(name)} has only two values; surefit logistic is made for that"
-    elif at_high >= max(10, 0.02 * len(y)) and at_high > 5 * np.count_nonzero(y == y[y < high].max()):
+    elif at_high >= max(10, 0.02 * len(y)) and at_high > 5 * np.count_nonzero(
+        y == y.max(where=y < high, initial=low)
+    ):
         yield (
             f"{at_high:,} rows have exactly the greatest {quoted(name)}, {shown(float(high))}, which looks "
             "like a cap and flattens the slopes; consider leaving those rows out"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.storage import TableModel
 from surefit.studies.study import Study
-from surefit.tables import Table, beside
+from surefit.tables import LargeTable, Table, beside
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -37,8 +37,8 @@ class Coefficients:
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TableStudy(Study):
     model: TableModel
-    table: Table
-    #: The rows of `table` that were used.
+    table: Table | LargeTable
+    #: The rows of `table` that were used. A regression of a `LargeTable` keeps only those held out.
     rows: IntArray
     #: Those rows as the estimator saw them. `model.encoding.original_points` gives the columns' own units.
     X: FloatArray

@@ -14,7 +14,19 @@ from surefit.compute import progress
 from surefit.compute.parameters import check_integer
 from surefit.storage import TableModel
 from surefit.studies.study import Study
-from surefit.tables import Design, Dialect, Note, ReadOptions, Table, open_table, prepare
+from surefit.tables import (
+    Design,
+    Dialect,
+    LargeDesign,
+    LargeTable,
+    Note,
+    ReadOptions,
+    Table,
+    open_large,
+    open_table,
+    prepare,
+    spool_design,
+)
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result", bound=Study)
@@ -84,10 +96,19 @@ def _call(name: str, signature: inspect.Signature, given: dict[str, Any], source
 
 
 def read(source: Any, like: Dialect | None = None, **options: Any) -> Table:
+    with progress.task("Reading the table"):
+        return open_table(source, _read_options(options), like=like)
+
+
+def read_or_stream(source: Any, like: Dialect | None = None, **options: Any) -> Table | LargeTable:
+    large = open_large(source, _read_options(options), like)
+    return read(source, like, **options) if large is None else large
+
+
+def _read_options(options: dict[str, Any]) -> ReadOptions:
     if unknown := options.keys() - {option.name for option in fields(ReadOptions)}:
         raise TypeError(f"there is no option {min(unknown)!r}")
-    with progress.task("Reading the table"):
-        return open_table(source, ReadOptions(**options), like=like)
+    return ReadOptions(**options)
 
 
 def read_design(
@@ -95,15 +116,28 @@ def read_design(
     target: str | int | None = None,
     *,
     classes: bool = False,
+    streams: bool = False,
     features: Any = None,
     drop: Any = None,
     categorical: Any = None,
     **options: Any,
 ) -> Design:
-    table = read(source, **options)
-    with progress.task("Judging the columns"):
-        features, drop, categorical = (column_list(table, names) for names in (features, drop, categorical))
-        return prepare(table, target, classes=classes, features=features, drop=drop, categorical=categorical)
+    """If the study `streams`, a large table gives a `LargeDesign`."""
+    whole = (read_or_stream if streams else read)(source, **options)
+
+    def judged(table: Table) -> Design:
+        chosen = {"features": features, "drop": drop, "categorical": categorical}
+        with progress.task("Judging the columns"):
+            columns = {option: column_list(table, names) for option, names in chosen.items()}
+            return prepare(table, target, classes=classes, **columns)
+
+    if isinstance(whole, Table):
+        return judged(whole)
+    # A mistyped name should not cost a pass over the file.
+    opening = whole.opening()
+    for names in (None if target is None else [target], features, drop, categorical):
+        column_list(opening, names)
+    return spool_design(whole, judged(whole.survey()))
 
 
 def column_list(table: Table, given: Any) -> list[str]:
@@ -113,6 +147,10 @@ def column_list(table: Table, given: Any) -> list[str]:
         whole = not isinstance(item, str) or table.names.match(item) is not None
         found += [table.find(part) for part in ([item] if whole else filter(str.strip, str(item).split(",")))]
     return found
+
+
+def whole_table(design: Design) -> Table | LargeTable:
+    return design.whole if isinstance(design, LargeDesign) else design.table
 
 
 def told(notes: Sequence[Note], *, warning: bool) -> tuple[str, ...]:

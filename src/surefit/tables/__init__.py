@@ -4,6 +4,8 @@ from surefit.tables.design import Design, prepare
 from surefit.tables.drift import Checked, check_table
 from surefit.tables.encoding import Encoding, Profile
 from surefit.tables.features import Feature
+from surefit.tables.large_design import LargeDesign, spool_design
+from surefit.tables.large_table import LargeTable, open_large
 from surefit.tables.notes import Note
 from surefit.tables.options import ColumnFormat, Dialect, ReadOptions
 from surefit.tables.outputs import atomic_write, check_outputs
@@ -11,7 +13,7 @@ from surefit.tables.reading import open_table, read_table
 from surefit.tables.roles import Role
 from surefit.tables.table import Table
 from surefit.tables.targets import Target
-from surefit.tables.writing import beside, table_format, write_beside, write_table
+from surefit.tables.writing import beside, check_room, table_format, write_beside, write_table
 
 __all__ = [
     "Checked",
@@ -20,6 +22,8 @@ __all__ = [
     "Dialect",
     "Encoding",
     "Feature",
+    "LargeDesign",
+    "LargeTable",
     "Note",
     "Profile",
     "ReadOptions",
@@ -29,10 +33,13 @@ __all__ = [
     "atomic_write",
     "beside",
     "check_outputs",
+    "check_room",
     "check_table",
+    "open_large",
     "open_table",
     "prepare",
     "read_table",
+    "spool_design",
     "table_format",
     "write_beside",
     "write_table",

@@ -45,7 +45,8 @@ def type_columns(
         for name, dtype in frame.schema.items()
     )
     said = [*notes, *judge.notes(), *find_sentinels(frame.drop(judge.inherited))]
-    return Table(frame, tuple(said), judge.problems, Dialect(formats, grid.header, judge.decimal), path, grid)
+    dialect = Dialect(formats, grid.header, judge.decimal)
+    return Table(frame, tuple(said), judge.problems, dialect, path, grid, judge.orders | judge.decimals)
 
 
 class _Judge:
@@ -64,6 +65,7 @@ class _Judge:
 
         self.problems: dict[str, str] = {}
         self.orders: dict[str, str] = {}
+        self.decimals = {c.name: grid.decimal for c in grid.frame if grid.decimal and c.dtype.is_float()}
         self.literal: dict[str, tuple[str, ...]] = {}
         self._guesses: dict[str, list[str]] = defaultdict(list)
         self._marks: dict[str, list[str]] = defaultdict(list)
@@ -141,6 +143,8 @@ class _Judge:
             if key:
                 self.orders[name] = key
             return dates.narrowed(found.values[key])
+        if key:
+            self.decimals[name] = key
         grouping = "[.]" if key == "," else ","
         if found.kind == "number" and found.cells.str.contains(rf"{grouping}|[\s'’%$€£¥₹]").any():
             if (row := numerals.other_unit(found.cells, found.values[key])) is not None:

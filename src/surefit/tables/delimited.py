@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,8 +31,15 @@ class _Numbers(NamedTuple):
     marks: dict[str, str]
 
 
-def read_delimited(source: str, data: bytes, options: ReadOptions, like: Dialect, notes: list[Note]) -> Grid:
-    """Split UTF-8 text into named columns."""
+def read_delimited(
+    source: str,
+    data: bytes,
+    options: ReadOptions,
+    like: Dialect,
+    notes: list[Note],
+    cut: tuple[int, int] = (0, 0),
+) -> Grid:
+    """Split UTF-8 text into named columns. After `cut[0]` lines, `data` lacks `cut[1]` lines of its file."""
     if re.search(rb"\r(?!\n)", data[:_HEAD_BYTES].rstrip(b"\r")):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     skipped, sep = options.skip or 0, options.sep
@@ -52,13 +59,13 @@ def read_delimited(source: str, data: bytes, options: ReadOptions, like: Dialect
         rows = [row for *_, row in split]
         layout = find_layout(source, rows, options, like, notes)
         first += split[layout.body][0]
-        parser = _Parser(source, data, sep, first, layout.names)
+        parser = _Parser(source, data, sep, first, layout.names, cut)
         # Polars keeps the quotes of a cell that follows a space, and counts each of a run of spaces.
         irregular = re.search(r"(?m)^ |  |\t| \r?$" if sep == " " else re.escape(sep) + ' +"', head)
         numbers = _plain_numbers(layout.names, rows[layout.body :], options, like)
         grid = (None if irregular else parser.quickly(numbers)) or parser.patiently()
     except OpenQuoteError as error:
-        line = first + error.args[0] + 1
+        line = _in_file(first + error.args[0] + 1, cut)
         raise ValueError(
             f"{source}, line {line}: a quotation mark is never closed; close or remove it"
         ) from None
@@ -70,6 +77,10 @@ def read_delimited(source: str, data: bytes, options: ReadOptions, like: Dialect
         )
         notes.append(Note(f"{source}, line {short[0]}: {message}", warning=True))
     return grid
+
+
+def _in_file(lines: Any, cut: tuple[int, int]) -> Any:
+    return lines + cut[1] * (lines > cut[0]) if cut[1] else lines
 
 
 def _after_lines(data: bytes, offset: int, count: int) -> int:
@@ -107,7 +118,7 @@ def _plain_numbers(names: list[str], rows: list[Row], options: ReadOptions, like
     return numbers
 
 
-def _count_lines(data: bytes) -> int:
+def count_lines(data: bytes) -> int:
     """`bytes.count` is several times slower."""
     text, step = np.frombuffer(data, np.uint8), 2**18
     ends = sum(int(np.count_nonzero(text[i : i + step] == ord("\n"))) for i in range(0, len(text), step))
@@ -117,8 +128,11 @@ def _count_lines(data: bytes) -> int:
 class _Parser:
     """The body of one file, which starts after `first` lines."""
 
-    def __init__(self, source: str, data: bytes, sep: str, first: int, names: list[str]) -> None:
+    def __init__(
+        self, source: str, data: bytes, sep: str, first: int, names: list[str], cut: tuple[int, int]
+    ) -> None:
         self.source, self.data, self.sep, self.first, self.names = source, data, sep, first, names
+        self.cut = cut
         self._short: list[int] | None = None
 
     def quickly(self, numbers: _Numbers) -> Grid | None:
@@ -131,7 +145,7 @@ class _Parser:
         return Grid(
             self.source,
             frame,
-            self._lines(frame),
+            _in_file(self._lines(frame), self.cut),
             cells=(lambda: self._parse(as_text)) if numbers.types else None,
             unit="line",
             sep=self.sep,
@@ -152,7 +166,7 @@ class _Parser:
     def _lines(self, frame: pl.DataFrame) -> IntArray:
         lines = np.arange(frame.height) + self.first + 1
         quotes = pl.String in frame.dtypes and b'"' in self.data
-        if quotes and _count_lines(self.data) != self.first + frame.height:
+        if quotes and count_lines(self.data) != self.first + frame.height:
             within = pl.sum_horizontal(pl.col(pl.String).str.count_matches("\n", literal=True))
             lines[1:] += frame.select(within.cum_sum()).to_series().to_numpy()[:-1]
         return lines
@@ -164,7 +178,7 @@ class _Parser:
         rows, lines, self._short = [], [], []
         # An added empty line comes back as an empty row unless an open quotation mark has swallowed it.
         for start, _, row in split_rows(text.removesuffix("\n") + "\n\n", self.sep):
-            line = self.first + start + 1
+            line = _in_file(self.first + start + 1, self.cut)
             if any(cell.strip() for cell in row[width:]):
                 raise ValueError(
                     f"{self.source}, line {line}: {len(row)} cells where the table has {width}; put quotes "
@@ -187,7 +201,8 @@ class _Parser:
         lines: IntArray = grid.lines[last.is_null().to_numpy()]
         if self._short is not None:
             return lines[np.isin(lines, self._short)] if last.name == self.names[-1] else lines[:0]
-        text = pl.read_lines(self.data).to_series().gather(lines - 1).str.replace_all('"[^"]*"', "")
+        own = _in_file(lines, (self.cut[0], -self.cut[1]))
+        text = pl.read_lines(self.data).to_series().gather(own - 1).str.replace_all('"[^"]*"', "")
         separators = text.str.count_matches(self.sep, literal=True)
         continued = text.str.contains('"', literal=True)
         return lines.compress(((separators < self.names.index(last.name)) & ~continued).to_numpy())

@@ -16,9 +16,13 @@ from surefit.tables.fitting import NumberFitter, fit_category
 from surefit.tables.leaks import find_leaks
 from surefit.tables.notes import Note, counted, listed, quoted
 from surefit.tables.roles import Role, assign_roles
+from surefit.tables.spool import gathered, spans
 from surefit.tables.table import Table
 from surefit.tables.targets import Target, find_target
 from surefit.tables.values import Values, extract_values
+
+#: How the note on rows without a target starts.
+NO_TARGET = "left out "
 
 _BLOCK_CELLS = 2**18
 _ALIAS_SAMPLE, _ALIAS_FEATURES = 5000, 1000
@@ -88,6 +92,14 @@ class Design:
     ) -> FloatArray:
         """A new C-ordered matrix of `rows`, under an encoding that this design fitted."""
         return encoding.matrix(self.values, self._indices(rows), dtype)
+
+    def line(self, row: int) -> str:
+        """Where a row is: its line, after its file if there are several."""
+        files, place = self.table.grid.files, int(self.rows[row])
+        return ("" if files is None else f"{files[place]}: ") + str(self.table.lines[place])
+
+    def targets(self, rows: IntArray | None) -> NDArray[Any]:
+        return self.y if rows is None else gathered((self.y[rows[span]] for span in spans(rows)), rows)
 
     def _indices(self, rows: ArrayLike | None) -> IntArray:
         if rows is None:
@@ -197,13 +209,11 @@ def prepare(
         frame = frame.drop(goal.name)
         if len(rows) < len(table):
             first = table.where(table.frame.get_column(goal.name).is_null().arg_true()[0])
-            left_out = f"left out {counted(len(table) - len(rows), 'row')} with no {quoted(goal.name)}"
-            notes.append(
-                Note(f"{left_out}, the first at {first}", 10 * len(rows) < 9 * len(table), goal.name)
-            )
+            notes.append(without_target(goal.name, len(rows), len(table), first))
             frame = frame[rows] if frame.width else frame
 
-    roles = assign_roles(table, frame, features, drop, categorical)
+    steps = 1 if table.grid.places is None else np.diff(table.grid.places[rows])
+    roles = assign_roles(table, frame, features, drop, categorical, steps)
     aside = [
         Note(
             f"set aside {quoted(role.column)} ({role.role}): {role.reason}{_REMEDIES.get(role.role, '')}",
@@ -217,6 +227,11 @@ def prepare(
     values = extract_values(table, roles, rows)
     leaks = find_leaks(values, y, goal) if goal else []
     return Design(table, rows, y, goal, roles, (*notes, *aside, *leaks), values)
+
+
+def without_target(name: str, kept: int, rows: int, first: str) -> Note:
+    text = f"{NO_TARGET}{counted(rows - kept, 'row')} with no {quoted(name)}, the first at {first}"
+    return Note(text, 10 * kept < 9 * rows, name)
 
 
 _REMEDIES = {"identifier": " (--features or --categorical uses it)", "free text": " (--categorical uses it)"}

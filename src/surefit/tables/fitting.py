@@ -1,6 +1,7 @@
 """Fitting the encoding of one column to some of its rows."""
 
 from dataclasses import replace
+from hashlib import blake2b
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from surefit.tables.notes import counted, listed, quoted
 from surefit.tables.parts import PART_WORDS
 from surefit.tables.roles import Role
 from surefit.tables.spellings import MISSING, Labels
+from surefit.tables.spool import gathered, spans
 from surefit.tables.values import Values
 
 #: A category keeps at most this many levels of its own.
@@ -42,14 +44,13 @@ class NumberFitter:
     def fit(self, role: Role) -> tuple[list[Feature], Profile]:
         name, features = role.column, []
         quantiles: FloatArray = np.empty(0)
-        gaps = np.zeros(0, dtype=bool)
+        missing, pattern = 0, b""
         for part in role.parts:
             place = self.values.places[name, part]
             present = self.sample[place]
             if name in self.values.gaps or present.min() == present.max():
-                whole = self.values.numbers[:, place][self.rows]
-                gaps = np.isnan(whole)
-                present = whole[~gaps]
+                present, pattern = self._present(place)
+                missing = len(self.rows) - len(present)
             if len(present) == 0:
                 continue
             quantiles = _quantiles(present)
@@ -57,20 +58,32 @@ class NumberFitter:
             quantiles[-1] = np.fmax(quantiles[-1], self._greatest[place])
             if quantiles[0] < quantiles[-1]:
                 label = f"{name} ({part})" if part else name
-                features.append(Feature(label, name, "value", part, fill=float(np.median(present))))
+                fill = float(np.median(present, overwrite_input=True))
+                features.append(Feature(label, name, "value", part, fill=fill))
 
         dated = ", ".join(PART_WORDS[f.part] for f in features if f.part in PART_WORDS)
         words = [f"a {role.role}" + (f", as {dated}" if dated else "") if features else "it does not vary"]
-        if missing := int(gaps.sum()):
+        if missing:
             median = f", {features[0].fill:.6g}" if features and role.role == "number" else ""
             words += [f"{counted(missing, 'gap')} filled with the median{median}"] if features else []
-            pattern = np.packbits(gaps).tobytes()
-            if fewest_rows(len(gaps)) <= missing < len(gaps) and pattern not in self._gap_patterns:
+            if fewest_rows(len(self.rows)) <= missing < len(self.rows) and pattern not in self._gap_patterns:
                 self._gap_patterns.add(pattern)
                 features.append(Feature(f"{name} is missing", name, "missing", role.parts[0]))
                 words.append("a feature marks the gaps")
         kept = tuple(quantiles.tolist()) if role.role == "number" else ()
         return features, Profile(name, "; ".join(words), missing / len(self.rows), len(self.rows), kept)
+
+    def _present(self, place: int) -> tuple[FloatArray, bytes]:
+        """A column less its gaps, and a digest of where they are."""
+        pattern = blake2b()
+
+        def of(span: slice) -> FloatArray:
+            whole = self.values.numbers[:, place][self.rows[span]]
+            gaps = np.isnan(whole)
+            pattern.update(np.packbits(gaps).tobytes())
+            return whole[~gaps]
+
+        return gathered(map(of, spans(self.rows)), self.rows), pattern.digest()
 
 
 def _thinned(items: IntArray | FloatArray) -> IntArray:
@@ -94,7 +107,9 @@ def fit_category(
 
     The commonest level is the reference. It has no indicator if that is asked for or if there are only two.
     """
-    counts = np.bincount(labels.codes[rows], minlength=len(labels.keys))
+    counts = np.sum(
+        [np.bincount(labels.codes[rows[span]], minlength=len(labels.keys)) for span in spans(rows)], 0
+    )
     seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
     fewest = fewest_rows(len(rows))
     common = [code for code in seen[:MOST_LEVELS] if counts[code] >= fewest] or seen[:1]

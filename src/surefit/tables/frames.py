@@ -1,6 +1,8 @@
 """Tables whose columns already have names and types: Parquet files, and frames in a notebook."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -25,20 +27,26 @@ def is_frame(source: object) -> bool:
 def read_frame(frame: Any, options: ReadOptions, notes: list[Note]) -> Grid:
     """Take in a Polars or pandas frame. A pandas index that has a name becomes a column."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return _grid(_SOURCE, frame.lazy().collect().get_columns(), options, notes)
+        return as_grid(_SOURCE, frame.lazy().collect().get_columns(), options, notes)
     check_shape(_SOURCE, *frame.shape)
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    return _grid(
+    return as_grid(
         _SOURCE, [_from_pandas(column).alias(str(name)) for name, column in frame.items()], options, notes
     )
 
 
 def read_parquet(source: str, data: bytes, options: ReadOptions, notes: list[Note]) -> Grid:
-    try:
+    with parquet_errors(source):
         scan = pl.scan_parquet(io.BytesIO(data))
         check_shape(source, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return _grid(source, scan.collect().get_columns(), options, notes)
+        return as_grid(source, scan.collect().get_columns(), options, notes)
+
+
+@contextmanager
+def parquet_errors(source: str) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise ValueError(f"{source} is a damaged Parquet file: {str(error).splitlines()[0]}") from None
 
@@ -62,7 +70,7 @@ def _from_pandas(column: Any) -> pl.Series:
     )
 
 
-def _grid(source: str, columns: list[pl.Series], options: ReadOptions, notes: list[Note]) -> Grid:
+def as_grid(source: str, columns: list[pl.Series], options: ReadOptions, notes: list[Note]) -> Grid:
     height = len(columns[0]) if columns else 0
     check_shape(source, height, len(columns))
     if options.names and len(options.names) != len(columns):

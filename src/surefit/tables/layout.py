@@ -145,6 +145,13 @@ class _Shape:
             groups = sum(map(bool, rows[start])) < self.used - 1 or self._words(start) > 0
             if groups and self._words(below) == len(self.valued) > 1 and not self.is_bracketed(below):
                 return below
+        # A title looks as full as rows that fill one column, but the header under it is fuller.
+        if below < len(rows) - 1 and rows[start][0] and not any(rows[start][1:]) and any(rows[below][1:]):
+            return (
+                below
+                if self._words(below) == len(self.valued) > 0 and not self.is_bracketed(below)
+                else start
+            )
         return start
 
     def is_header(self, index: int, unless_shown: bool) -> bool:

@@ -1,4 +1,6 @@
-"""The sizes past which a table is refused."""
+"""The sizes past which a table is streamed, or refused."""
+
+import os
 
 MAX_FILE_BYTES = 16 * 2**30
 #: For a gzip file or a workbook once unpacked, a download and standard input.
@@ -10,6 +12,18 @@ MAX_FEATURES = 20_000
 #: Distinct values in a column that is used as a category.
 MAX_CATEGORIES = 10_000
 MAX_CLASSES = 200
+
+
+def large_bytes() -> int:
+    """From this size on, a table is streamed. It ignores the machine, so that results do too."""
+    given = os.environ.get("SUREFIT_LARGE_BYTES", "750000000")
+    if not given.isdecimal():
+        raise ValueError(f"SUREFIT_LARGE_BYTES must be a whole number of bytes, not {given!r}")
+    return int(given)
+
+
+def piece_bytes() -> int:
+    return min(max(large_bytes() // 8, 2**12), 2**24)
 
 
 def check_shape(source: str, rows: int, columns: int) -> None:

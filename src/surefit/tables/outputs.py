@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from surefit.tables.globs import matching_files
+
 
 def check_outputs(outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[object] = ()) -> None:
     """Refuse, before any work is done, outputs that cannot be written or that would replace an input.
 
     Links and other spellings of a path are seen through. Inputs that are not files are passed over.
     """
-    named = [item for item in inputs if isinstance(item, str | os.PathLike)]
+    given = [item for item in inputs if isinstance(item, str | os.PathLike)]
+    named = [file for item in given for file in list(map(str, matching_files(item))) or [str(item)]]
     # Standard input may be redirected from a file.
     files = ["/dev/stdin" if item == "-" else os.path.expanduser(item) for item in named]
     seen = set()

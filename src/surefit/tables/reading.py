@@ -2,15 +2,18 @@
 
 import re
 import warnings
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from surefit.tables import limits
 from surefit.tables.columns import type_columns
 from surefit.tables.delimited import read_delimited
 from surefit.tables.frames import is_frame, read_frame, read_parquet
+from surefit.tables.globs import aligned, joined, like_first, matching_files, merged_notes
 from surefit.tables.libsvm import is_libsvm, read_libsvm
-from surefit.tables.notes import Note
+from surefit.tables.notes import Note, counted
 from surefit.tables.options import Dialect, ReadOptions
 from surefit.tables.sources import Content, as_utf8, fetch
 from surefit.tables.table import Grid, Table
@@ -30,8 +33,9 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
 
     Parameters
     ----------
-    source : a path, an http(s) URL, "-" for standard input, an open file, or a pandas or Polars frame.
-        A file may be CSV, TSV, Excel, Parquet or in LIBSVM's format, and may be gzipped.
+    source : a path, a pattern such as "sales/*.csv", an http(s) URL, "-" for standard input, an open file,
+        or a pandas or Polars frame. A file may be CSV, TSV, Excel, Parquet or in LIBSVM's format, and may
+        be gzipped.
     **options : the fields of `ReadOptions`, each of which overrides a guess.
 
     Whatever needs checking, such as dates left as text because they are ambiguous, is a `UserWarning`.
@@ -62,15 +66,36 @@ def open_table(source: Any, options: ReadOptions | None = None, *, like: Dialect
     notes: list[Note] = []
     if is_frame(source):
         grid, path = read_frame(source, options, notes), None
+    elif files := matching_files(source):
+        grid, path = _read_files(str(source), files, options, like, notes), Path(source)
     else:
         content = fetch(source)
-        grid, path = _read_content(content, options, like, notes), content.path
+        grid, path = read_content(content, options, like, notes), content.path
     if grid.frame.is_empty():
         raise ValueError(f"{grid.source} has no rows")
     return type_columns(grid, options, like, notes, path)
 
 
-def _read_content(content: Content, options: ReadOptions, like: Dialect, notes: list[Note]) -> Grid:
+def _read_files(
+    source: str, files: list[Path], options: ReadOptions, like: Dialect, notes: list[Note]
+) -> Grid:
+    limits.check_bytes(source, sum(file.stat().st_size for file in files), limits.MAX_FILE_BYTES)
+    said: list[Note] = []
+    first = read_content(fetch(files[0]), options, like, said)
+    like = like_first(first, like)
+    grids = [first, *(read_content(fetch(file), options, like, said) for file in files[1:])]
+    grids = [grid for grid in grids if grid.frame.height] or [first]
+    notes += [Note(f"read {counted(len(files), 'file')}, in order of name"), *merged_notes(said)]
+    return joined(source, [aligned(grid, grids[0]) for grid in grids])
+
+
+def is_text(start: bytes) -> bool:
+    """Whether a file's first bytes are those of no other format that is known."""
+    known = start.startswith((*_WORKBOOKS, b"\x1f\x8b", b"PAR1\x15"))
+    return not known and not any(re.match(mark, start[:1000]) for mark in _OTHER_FORMATS.values())
+
+
+def read_content(content: Content, options: ReadOptions, like: Dialect, notes: list[Note]) -> Grid:
     """The first bytes tell the format, since a stream has no extension and a file may have the wrong one."""
     name, data = content.name, content.data
     if data.startswith(_WORKBOOKS):

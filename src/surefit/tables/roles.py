@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from surefit.tables import limits
@@ -44,10 +46,12 @@ def assign_roles(
     features: Sequence[str | int] = (),
     drop: Sequence[str | int] = (),
     categorical: Sequence[str | int] = (),
+    steps: Any = 1,
 ) -> tuple[Role, ...]:
     """A role for each column of `frame`, which holds the rows and columns of `table` that are on offer.
 
     Columns named in `features` or `categorical` are never taken for identifiers or free text.
+    `steps` is how far each row lies from the one before it, if the rows are a sample.
     """
     chosen, dropped, categories = (
         {table.find(name) for name in names} for names in (features, drop, categorical)
@@ -60,7 +64,8 @@ def assign_roles(
             continue
         if name not in categories:
             table.column(name)  # refuses a column that could not be read for certain
-        roles.append(_judge(column, asked=name in chosen or name in categories, category=name in categories))
+        asked = name in chosen or name in categories
+        roles.append(_judge(column, steps, asked=asked, category=name in categories))
     if not any(role.used for role in roles):  # x = 1, 2, 3 is no row number if it is all there is
         roles = [Role(r.column, "number", parts=("",)) if r.reason == _COUNTS else r for r in roles]
     return tuple(roles)
@@ -69,7 +74,7 @@ def assign_roles(
 _COUNTS = "it counts the rows"
 
 
-def _judge(column: pl.Series, *, asked: bool, category: bool) -> Role:
+def _judge(column: pl.Series, steps: Any, *, asked: bool, category: bool) -> Role:
     name, kind = column.name, kind_of(column.dtype)
     if kind == "other":
         return Role(name, "unsupported", f"it holds {column.dtype} values")
@@ -85,7 +90,7 @@ def _judge(column: pl.Series, *, asked: bool, category: bool) -> Role:
         return _judge_labels(column.drop_nulls(), len(column), asked)
     if kind != "number":
         return Role(name, kind, parts=choose_parts(column))
-    if not asked and (reason := _why_identifier(column.drop_nulls())):
+    if not asked and (reason := _why_identifier(column.drop_nulls(), steps)):
         return Role(name, "identifier", reason)
     return Role(name, "number", parts=("",))
 
@@ -109,7 +114,7 @@ def _judge_labels(filled: pl.Series, rows: int, asked: bool) -> Role:
     return Role(name, "category")
 
 
-def _why_identifier(filled: pl.Series) -> str | None:
+def _why_identifier(filled: pl.Series, steps: Any) -> str | None:
     name, head = filled.name, filled.head(100).to_numpy()
     if (head != head.round()).any():
         return None
@@ -118,4 +123,5 @@ def _why_identifier(filled: pl.Series) -> str | None:
         if distinct == len(filled) > 4 or (_ID_NAME.search(name) and distinct > 20):
             return f"it is named like one and has {distinct:,} different values"
     counts = len(filled) >= 20 and head[0] in (0, 1) and not _MEASURE_NAME.search(name)
-    return _COUNTS if counts and head[1] == head[0] + 1 and (filled.diff() == 1).all() else None
+    counts = counts and head[1] == head[0] + 1 and np.size(steps) in (1, len(filled) - 1)
+    return _COUNTS if counts and (np.diff(filled.to_numpy()) == steps).all() else None

@@ -45,7 +45,7 @@ def as_utf8(content: Content) -> bytes:
     """Text in UTF-8, UTF-16 or Windows-1252, as UTF-8."""
     data = content.data
     # Valid UTF-8 is kept as it is: charset-normalizer can take "€" for the Windows-1252 "â‚¬".
-    if not _is_utf8(data):
+    if not is_utf8(data):
         from charset_normalizer import from_bytes
 
         text = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=math.inf).best()
@@ -55,7 +55,7 @@ def as_utf8(content: Content) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _is_utf8(data: bytes) -> bool:
+def is_utf8(data: bytes) -> bool:
     try:
         return data.isascii() or bool(data.decode())
     except UnicodeDecodeError:

@@ -30,9 +30,13 @@ class Labels:
     column: pl.Series
     #: Each distinct "value" of the column, and its "code".
     lookup: pl.DataFrame
+    #: The codes, where `column` is only some rows of a larger one.
+    spooled: IntArray | None = None
 
     @cached_property
     def codes(self) -> IntArray:
+        if self.spooled is not None:
+            return self.spooled
         # The key of a missing label sorts first, so its code is 0.
         values, codes = self.lookup.drop_nulls().get_columns()
         return self.column.replace_strict(values, codes, default=0, return_dtype=pl.Int32).to_numpy()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -30,12 +30,21 @@ class Grid:
     decimal: str | None = None
     #: The mark that the parser read as missing, in each such column that has one.
     marks: Mapping[str, str] = field(default_factory=dict)
+    #: Each row's file, if there are several.
+    files: pl.Series | None = None
+    #: If these are some rows of a larger table, the index of each there.
+    places: IntArray | None = None
 
     def as_typed(self) -> pl.DataFrame:
         return self.cells() if self.cells else self.frame
 
     def where(self, row: int) -> str:
-        return f"{self.source}, {self.unit} {self.lines[row]}"
+        return f"{self.source if self.files is None else self.files[row]}, {self.unit} {self.lines[row]}"
+
+    def slice(self, start: int) -> "Grid":
+        """The rows of one file from `start` on."""
+        cells = self.cells and (lambda: self.as_typed().slice(start))
+        return replace(self, frame=self.frame.slice(start), lines=self.lines[start:], cells=cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +57,8 @@ class Table:
     notes : each guess in words, with the option that overrides it, and warnings.
     problems : for each column left as text because it is ambiguous or holds a stray cell, the reason.
     dialect : what to pass as `like` when reading more of the same.
-    path : the file, if it is one on this machine.
+    path : the file or the pattern of files, if on this machine.
+    conventions : the decimal mark or the order of dates, for each column in which it matters.
     """
 
     frame: pl.DataFrame
@@ -57,6 +67,7 @@ class Table:
     dialect: Dialect
     path: Path | None
     grid: Grid = field(repr=False)
+    conventions: Mapping[str, str]
 
     def __len__(self) -> int:
         return self.frame.height
