@@ -10,7 +10,7 @@ demo: .venv/.installed
 # The kernel tests run twice more: for AVX2, with bounds checks and the vector width that this CPU does not
 # use, and for baseline x86-64.
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --durations=10
 ifeq ($(shell grep -sqw avx2 /proc/cpuinfo && echo yes),yes)
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx,+avx2,+fma NUMBA_BOUNDSCHECK=1 SUREFIT_REGISTER_BYTES=$(OTHER_WIDTH) \
 		$(BIN)/pytest -q -n 2 --dist loadfile -m kernels tests
