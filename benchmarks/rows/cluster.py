@@ -125,9 +125,11 @@ def two_classes(n):
     return X, (score > 0).astype(np.float64)
 
 
-def glm(estimator, *solvers):
+def glm(estimator):
+    """dask-ml gets Newton's method, which for the logistic row is four times as quick as its L-BFGS."""
     return {
-        f"dask-ml {name}": on_a_cluster("dask_ml.linear_model", estimator, solver=name) for name in solvers
+        OURS: on_a_cluster("surefit", estimator),
+        "dask-ml": on_a_cluster("dask_ml.linear_model", estimator, solver="newton"),
     }
 
 
@@ -154,7 +156,7 @@ ROWS = [
         "logistic, 2M x 50",
         5,
         lambda: two_classes(2_000_000),
-        {OURS: on_a_cluster("surefit", "LogisticRegression"), **glm("LogisticRegression", "lbfgs", "newton")},
+        glm("LogisticRegression"),
         log_loss,
         1e-6,
         "objective within 1e-6 of the best",
@@ -174,7 +176,7 @@ ROWS = [
         "least squares, 2M x 50",
         None,
         lambda: linear(2_000_000, 50),
-        {OURS: on_a_cluster("surefit", "LinearRegression"), **glm("LinearRegression", "newton")},
+        glm("LinearRegression"),
         squared_error,
         1e-10,
         "residual within 1e-10",
