@@ -108,7 +108,7 @@ def test_standard_input_and_reading_options(run, monkeypatch):
 
 def test_a_large_file_is_read_ahead_with_the_same_result(run, monkeypatch):
     usual = run("linear shops.csv -t sales --na [bold] --json").out
-    monkeypatch.setattr(fitting, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(fitting, "_READ_AHEAD_BYTES", 0)
     assert run("linear shops.csv -t sales --na [bold] --json").out == usual
 
 
