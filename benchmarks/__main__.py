@@ -12,7 +12,7 @@ from benchmarks.contender import Timing, measure  # noqa: E402
 from benchmarks.row import OURS, Row, all_rows  # noqa: E402
 
 
-def run_row(row: Row, only: list[str] | None) -> bool:
+def run_row(row: Row, only: list[str] | None, quick: bool) -> bool:
     """Whether surefit ran."""
     print(f"{row.name}: {row.job}", flush=True)
     timings: dict[str, Timing | str] = {}
@@ -31,7 +31,7 @@ def run_row(row: Row, only: list[str] | None) -> bool:
     ratio, answer = page.verdict(row, ours, peers)
     print(f"  {ratio}, target {row.target}; equal answer? {answer}".replace("**", ""), flush=True)
     if only is None:
-        page.record(row, timings, first_calls(row) if (row.target or 0) > 1 else [])
+        page.record(row, timings, [] if quick or (row.target or 0) <= 1 else first_calls(row))
     return True
 
 
@@ -50,10 +50,11 @@ def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"default: all of {' '.join(rows)}")
     parser.add_argument("--only", nargs="+", metavar="CONTENDER", help="time just these, and write nothing")
+    parser.add_argument("--quick", action="store_true", help="skip the first calls, which compile")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(rows):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
-    ran = [run_row(rows[name], arguments.only) for name in arguments.rows or rows]
+    ran = [run_row(rows[name], arguments.only, arguments.quick) for name in arguments.rows or rows]
     return 0 if all(ran) else 1
 
 
