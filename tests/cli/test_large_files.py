@@ -318,3 +318,14 @@ def test_progress_shows_and_temporary_files_have_no_name(cells, save, streaming,
         studies.linear(save(cells), "sales")
     assert {"Learning the columns", "Reading the rows", "Encoding the rows"} <= {name for name, _ in updates}
     assert not any(files for _, files in updates)
+
+
+def test_a_column_with_no_name_and_few_values(cells, save, streaming):
+    cells[""] = [""] * ROWS
+    cells[""][LATE] = "checked"
+    with streaming(), pytest.raises(ValueError, match=f'line {LATE + 2}: there is a column "column_8"'):
+        studies.linear(save(cells), "sales")
+    cells[""][300] = "checked"
+    small = studies.linear(save(cells), "sales", folds=2)
+    with streaming():
+        assert_same_fit(studies.linear(save(cells), "sales"), small)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from surefit.tables.limits import check_shape
-from surefit.tables.names import Names
+from surefit.tables.names import Names, unnamed
 from surefit.tables.notes import Note, quoted
 from surefit.tables.options import ColumnFormat, Dialect
 from surefit.tables.table import Grid
@@ -42,12 +42,18 @@ def aligned(grid: Grid, first: Grid) -> Grid:
     wanted = first.frame.columns
     if grid.frame.columns == wanted:
         return grid
+    # A column with no name is left out of any piece in which it has no values.
+    spare = [name for j, name in enumerate(wanted) if name == unnamed(j) and name not in grid.frame.columns]
+    if spare and grid.source == first.source:
+        blanks, lacking = [pl.lit(None, pl.String).alias(name) for name in spare], grid
+        restored = grid.cells and (lambda: lacking.as_typed().with_columns(blanks))
+        grid = replace(grid, frame=grid.frame.with_columns(blanks), cells=restored)
     names = Names(grid.frame.columns, grid.source)
     own = {names.match(name): name for name in wanted}
     if None in own or len(own) < len(wanted):
         lost = next(name for name in wanted if name not in own.values() or name == own.get(None))
         raise ValueError(f"{grid.where(0)}: there is no column {quoted(lost)}, which {first.where(0)} has")
-    if extra := next((column for column in grid.frame if column.name not in own), None):
+    if (extra := next((column for column in grid.frame if column.name not in own), None)) is not None:
         row = int(extra.is_not_null().arg_max() or 0)
         raise ValueError(
             f"{grid.where(row)}: there is a column {quoted(extra.name)}, which earlier rows lack"
