@@ -18,7 +18,7 @@ def read_shared(_: Any, array: Any, index: Any) -> Any:
     """`array[index]`, of an int32 array that other threads may be writing."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        pointer = element_pointer(context, builder, array, *arguments, 1)
+        pointer = element_pointer(context, builder, array, arguments[0], arguments[1], 1)
         return builder.sext(builder.load_atomic(pointer, "acquire", 4), arguments[1].type)
 
     return types.intp(array, types.intp), emit
@@ -27,7 +27,7 @@ def read_shared(_: Any, array: Any, index: Any) -> Any:
 @operation
 def write_shared(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        pointer = element_pointer(context, builder, array, *arguments[:2], 1)
+        pointer = element_pointer(context, builder, array, arguments[0], arguments[1], 1)
         builder.store_atomic(builder.trunc(arguments[2], INT32), pointer, "release", 4)
 
     return types.void(array, types.intp, types.intp), emit
@@ -38,7 +38,7 @@ def add_shared(_: Any, array: Any, index: Any, amount: Any) -> Any:
     """Add to `array[index]` in one step, and return what it held before."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        pointer = element_pointer(context, builder, array, *arguments[:2], 1)
+        pointer = element_pointer(context, builder, array, arguments[0], arguments[1], 1)
         before = builder.atomic_rmw("add", pointer, builder.trunc(arguments[2], INT32), "acq_rel")
         return builder.sext(before, arguments[1].type)
 
@@ -50,7 +50,7 @@ def _hang(_: Any, parents: Any, root: Any, under: Any) -> Any:
     """Give `root` a parent, unless another thread just has. Returns whether it did."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        pointer = element_pointer(context, builder, parents, *arguments[:2], 1)
+        pointer = element_pointer(context, builder, parents, arguments[0], arguments[1], 1)
         old, new = (builder.trunc(value, INT32) for value in arguments[1:])
         return builder.extract_value(builder.cmpxchg(pointer, old, new, "acq_rel", "acquire"), 1)
 

@@ -15,7 +15,7 @@ from surefit.compute.blocks import RowBlocks
 from surefit.compute.jit import kernel
 from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.lloyd import lloyd
-from surefit.kmeans.sums import Sums, add_row, own_squares, square_to
+from surefit.kmeans.sums import Sums, add_row, square_to
 
 _MOST_ROUNDS = 30
 _ITERATIONS, _TOLERANCE = 12, 1e-3  # enough of Lloyd's algorithm to judge a move by
@@ -98,10 +98,10 @@ def _best_splits(assignment: Assignment) -> tuple[FloatArray, FloatArray]:
     Both tries start towards the farthest row: one cuts that row off, the other cuts through the centre.
     """
     X, labels, centres = assignment.X, assignment.labels, assignment.centres
-    farthest, squares = np.zeros(len(centres), np.intp), own_squares(X, labels, centres)
-    most = np.zeros(len(centres))
-    np.maximum.at(most, labels, squares)
-    rows = np.flatnonzero(squares == most[labels])
+    distances = assignment.search.upper  # tight, since `_removal_losses` has just measured every row
+    farthest, most = np.zeros(len(centres), np.intp), np.zeros(len(centres), distances.dtype)
+    np.maximum.at(most, labels, distances)
+    rows = np.flatnonzero(distances == most[labels])
     farthest[labels[rows]] = rows
     far = dense_rows(X, farthest)
     blocks = RowBlocks(X, assignment.weights, labels)
