@@ -131,7 +131,7 @@ def _by_symmetric_tiles(rows: FloatArray, edges: IntArray) -> tuple[FloatArray, 
         _measure_strip(points, live, whole, np.r_[start, edges[cluster + 1 :]], to_strip, of_strip)
         return to_strip[start:], of_strip[:2, : len(picks)]
 
-    wave = 16 * thread_count()
+    wave = 8 * thread_count()
     with progress.task("silhouette", n * n / 2) as report:
         for first in range(0, len(strips), wave):
             batch = strips[first : first + wave]
