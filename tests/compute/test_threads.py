@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -92,3 +93,13 @@ def test_sparse_blocks_hold_their_own_rows():
     parts = RowBlocks(X).map(lambda rows: rows.data[rows.indptr[0] : rows.indptr[-1]], ns_per_row=1e5)
     assert len(parts) > 1
     np.testing.assert_array_equal(np.concatenate(parts), X.data)
+
+
+def test_a_finished_spread_keeps_none_of_the_callers_arrays():
+    with limit_threads(2):
+        for _ in range(200):
+            array = np.zeros(3)
+            watcher = weakref.ref(array)
+            spread(len, [array, array])
+            del array
+            assert watcher() is None

@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -25,7 +26,7 @@ class _Process:
     """What belongs to one process: a forked child has none of its parent's threads, and starts again."""
 
     def __init__(self) -> None:
-        self.offers: SimpleQueue[tuple[threading.Lock, Callable[[], None]]] = SimpleQueue()
+        self.offers: SimpleQueue[tuple[threading.Lock, weakref.ref[Callable[[], None]]]] = SimpleQueue()
         self.n_workers = 0
         self.lock = threading.Lock()
         self.blas_users = 0
@@ -43,16 +44,18 @@ class _Process:
                 self.n_workers += 1
         tickets = [threading.Lock() for _ in range(count)]
         for ticket in tickets:
-            self.offers.put((ticket, work))
+            # A withdrawn offer stays queued until a worker wakes, and must not keep the caller's arrays.
+            self.offers.put((ticket, weakref.ref(work)))
         return tickets
 
     def _serve(self) -> None:
         while True:
-            ticket, work = self.offers.get()
+            ticket, offer = self.offers.get()
             if ticket.acquire(blocking=False):
-                work()
+                if work := offer():
+                    work()
+                del work
                 ticket.release()
-            del work  # it holds the caller's arrays
 
 
 _process = _Process()
