@@ -1,15 +1,12 @@
 """Run rows, print the results and write them into `docs/performance.md`."""
 
 import argparse
-import os
 import sys
 
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they hold BLAS to older instructions
-    os.environ.pop(variable, None)
-
-from benchmarks import page  # noqa: E402
-from benchmarks.contender import Timing, measure  # noqa: E402
-from benchmarks.row import OURS, Row, all_rows  # noqa: E402
+from benchmarks import page
+from benchmarks.contender import Timing, measure
+from benchmarks.instructions import HELD_TO_AVX2
+from benchmarks.row import OURS, Row, all_rows
 
 
 def run_row(row: Row, only: list[str] | None, quick: bool) -> bool:
@@ -30,7 +27,9 @@ def run_row(row: Row, only: list[str] | None, quick: bool) -> bool:
         return OURS not in timings
     ratio, answer = page.verdict(row, ours, peers)
     print(f"  {ratio}, target {row.target}; equal answer? {answer}".replace("**", ""), flush=True)
-    if only is None:
+    if only is None and HELD_TO_AVX2:
+        page.record_avx2(row, ratio, answer)
+    elif only is None:
         page.record(row, timings, [] if quick or (row.target or 0) <= 1 else first_calls(row))
     return True
 

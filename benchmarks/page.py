@@ -12,6 +12,7 @@ from benchmarks.contender import Timing
 from benchmarks.row import OURS, Row
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+SWEEP_PAGE = PAGE.with_name("sweep.md")
 PACKAGES = (
     "numba",
     "numpy",
@@ -55,7 +56,8 @@ def record(row: Row, timings: dict[str, Timing | str], first_calls: list[float])
     target = f"{row.target:g}x" if row.target else ""
     peers = "<br>".join(describe(row, name, timing) for name, timing in timings.items() if name != OURS)
     text = PAGE.read_text()
-    text = _set_line(text, "ratios", [row.name, row.job, ratio, target, answer])
+    avx2 = _cells(text, "ratios", row.name)[4:5] or [""]
+    text = _set_line(text, "ratios", [row.name, row.job, ratio, target, *avx2, answer])
     detail = [
         row.name,
         describe(row, "", ours).strip(),
@@ -64,6 +66,36 @@ def record(row: Row, timings: dict[str, Timing | str], first_calls: list[float])
     ]
     text = _set_line(text, "times", detail)
     PAGE.write_text(_replace(text, "machine", _machine()))
+
+
+def record_avx2(row: Row, ratio: str, answer: str) -> None:
+    text = PAGE.read_text()
+    cells = _cells(text, "ratios", row.name)
+    cells[4] = ratio.replace("**", "") + " (a worse answer)" * answer.startswith("**no")
+    PAGE.write_text(_set_line(text, "ratios", cells))
+
+
+def sweep_line(cell: Row, timings: dict[str, Timing]) -> str:
+    peers = {name: timing for name, timing in timings.items() if name != OURS}
+    ratio, answer = verdict(cell, timings[OURS], peers)
+    theirs = ", ".join(f"{name} {seconds(timing.best)}" for name, timing in peers.items())
+    call, _, given = cell.name.partition(" ")
+    worse = " (a worse answer)" * answer.startswith("**no")
+    call = call.replace("surefit_", "surefit ")
+    ours, ratio = seconds(timings[OURS].best), ratio.replace("**", "")
+    return f"| `{call}` | {given} | {ours} | {theirs} | {ratio}{worse} |"
+
+
+def record_sweep(lines: list[str]) -> None:
+    text = SWEEP_PAGE.read_text()
+    text = _replace(text, "cells", "\n".join(_section(text, "cells").splitlines()[:2] + lines))
+    SWEEP_PAGE.write_text(_replace(text, "machine", _machine()))
+
+
+def _cells(text: str, table: str, row: str) -> list[str]:
+    """A row's cells, or none if it has no line yet."""
+    lines = [line for line in _section(text, table).splitlines() if line.startswith(f"| {row} |")]
+    return [cell.strip() for line in lines for cell in line.split("|")[1:-1]]
 
 
 def _section(text: str, name: str) -> str:

@@ -7,6 +7,9 @@ from benchmarks.row import OURS, Row, Standard
 
 DISCOUNT = 0.99
 TAXI_STEPS = 300_000
+NO_MORE_REGRET = Standard(
+    "regret no higher", lambda ours, peers: all(ours <= r for r in peers.values()), "regret {:.3g}".format
+)
 
 
 def taxi():
@@ -21,12 +24,12 @@ def our_q_learning(env):
     return lambda: QLearning(DISCOUNT, n_steps=TAXI_STEPS, random_state=0).fit(env).policy_
 
 
-def numpy_loop(env):
+def numpy_loop(env, n_steps=TAXI_STEPS):
     def learn():
         rng = np.random.default_rng(0)
         q = np.zeros((env.observation_space.n, env.action_space.n))
         state, _ = env.reset(seed=0)
-        for _ in range(TAXI_STEPS):
+        for _ in range(n_steps):
             action = int(rng.integers(q.shape[1]) if rng.random() < 0.1 else q[state].argmax())
             next_state, reward, terminated, truncated, _ = env.step(action)
             ahead = 0 if terminated else q[next_state].max()
@@ -98,11 +101,7 @@ ROWS = [
         taxi,
         {OURS: our_q_learning, "NumPy loop": numpy_loop},
         regret,
-        Standard(
-            "regret no higher",
-            lambda ours, peers: all(ours <= r for r in peers.values()),
-            "regret {:.3g}".format,
-        ),
+        NO_MORE_REGRET,
     ),
     solving("Q2", "exact solve, 100k states on a ring, discount 0.99", 5, 100_000, 50),
     solving("Q3", "exact solve, 100k states linked at random", None, 100_000, 49_999),
