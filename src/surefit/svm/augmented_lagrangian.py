@@ -18,8 +18,9 @@ from surefit.compute.progress import Update
 from surefit.linear.losses import margin_loss
 from surefit.linear.newton import newton
 from surefit.linear.objective import Objective
+from surefit.svm.duality_gap import MEASURE, relative_gap
 from surefit.svm.kernel_function import squared_norms
-from surefit.svm.solution import MEASURE, Goal, InseparableError, Solution, relative_gap
+from surefit.svm.solution import Goal, InseparableError, Solution
 
 #: A Newton decrement at which the multipliers reproduce w.
 TIGHT = 1e-15
@@ -69,7 +70,7 @@ def augmented_lagrangian(
         previous, shares = shares, np.clip(shares + (1 - margins) / width, 0, cap)
 
         squared_norm = float(np.vdot(fit.coef, fit.coef))
-        history.append(relative_gap(squared_norm, margins, C * weights, dual))
+        history.append(relative_gap(squared_norm, margins, C * weights, dual, False))
         if update:
             update(steps, f"{MEASURE} {history[-1]:.2g}")
         near = width * float(np.abs(shares - previous).max()) <= goal.violation and history[-1] <= goal.gap

@@ -18,8 +18,9 @@ from surefit.compute.progress import Update
 from surefit.compute.threads import stop_if_abandoned
 from surefit.linear.prediction import linear_scores
 from surefit.svm.descent_steps import Coordinates, Sweep, descend
+from surefit.svm.duality_gap import MEASURE, audit, relative_gap
 from surefit.svm.kernel_function import squared_norms
-from surefit.svm.solution import MEASURE, Goal, Solution, relative_gap
+from surefit.svm.solution import Goal, Solution
 
 _PASSES, _TRIAL_PASSES = 300, 60
 _PROMISING = 0.05  # a gap
@@ -29,7 +30,7 @@ _STIFFNESS = 0.1  # as a share of a row's squared length
 
 def _typical_row(X: Matrix, centred: bool) -> tuple[FloatArray, float]:
     """A centre (empty for none), and a typical row's squared distance from it. Outliers are left out."""
-    sample = X[:: X.shape[0] // 256 + 1]
+    sample = X if X.shape[0] < 256 else X[:: X.shape[0] // 256 + 1]
     centred = centred and isinstance(X, np.ndarray)
     while True:
         centre = sample.mean(axis=0, dtype=np.float64) if centred else np.empty(0)
@@ -71,12 +72,9 @@ def coordinate_descent(
 
         intercept = sweep.intercept - (float((centre * coef).sum()) if len(centre) else 0.0)
         margins = signs * linear_scores(X, coef[None], intercept)[:, 0]
-        wishes, squared_norm = 1 - margins - ridges * alphas, float((coef * coef).sum())
-        violation = float(np.where(wishes > 0, wishes * (alphas < ceilings), -wishes * (alphas > 0)).max())
-        dual = float((alphas * (1 - ridges * alphas / 2)).sum()) - squared_norm / 2
-        dual -= sweep.intercept * sweep.imbalance + abs(sweep.imbalance) * violation
-        shortfalls = np.maximum(1 - margins, 0)
-        history.append(relative_gap(squared_norm, margins, costs * shortfalls if squared else costs, dual))
+        (violation, dual), squared_norm = audit(alphas, margins, costs, squared), float((coef * coef).sum())
+        dual -= squared_norm / 2 + sweep.intercept * sweep.imbalance + abs(sweep.imbalance) * violation
+        history.append(relative_gap(squared_norm, margins, costs, dual, squared))
         passes = -(-sweep.visits // n)
         if update:
             update(passes, f"{MEASURE} {history[-1]:.2g}")
@@ -84,12 +82,7 @@ def coordinate_descent(
             deadline = most_visits
         balanced = abs(sweep.imbalance) <= goal.gap * float(alphas.sum())
         converged = violation <= goal.violation and history[-1] <= goal.gap and balanced
-        if (
-            converged
-            or sweep.visits >= deadline
-            or len(history) == _MOST_CHECKS
-            or not math.isfinite(violation)
-        ):
+        if converged or sweep.visits >= deadline or len(history) == _MOST_CHECKS or not math.isfinite(dual):
             record = Convergence(converged, passes, history[-1], MEASURE, tuple(history))
             return Solution(alphas * signs, intercept, squared_norm, record, coef)
         # Every row comes back into play, and the bar is raised if it was cleared by those that sat out too.

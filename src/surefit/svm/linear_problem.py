@@ -1,7 +1,8 @@
 """The linear SVM, by the method that suits the table.
 
-Coordinate descent gets the first try on small, wide or sparse tables. Newton's method, which no scale
-or correlation of the columns slows down, takes the rest, and finishes what that try could not.
+Small, narrow tables get a first try in one compiled call, and wide or sparse ones by coordinate descent.
+Newton's method from `linear`, which no scale or correlation of the columns slows down and which copies
+no rows, takes the rest, and finishes what those tries could not.
 """
 
 import math
@@ -9,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from surefit.compute.arrays import FloatArray, IntArray, Matrix
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, values_per_row
 from surefit.compute.convergence import Convergence
 from surefit.compute.progress import Update
 from surefit.compute.threads import single_threaded_blas
@@ -19,9 +20,12 @@ from surefit.linear.objective import Objective
 from surefit.linear.prediction import linear_scores
 from surefit.svm.augmented_lagrangian import TIGHT, augmented_lagrangian
 from surefit.svm.coordinate_descent import coordinate_descent
+from surefit.svm.duality_gap import MEASURE
+from surefit.svm.finite_newton import finite_newton
 from surefit.svm.solution import Goal, Solution
 
 _SMALL = 10_000  # cells: a table this small is solved to many more digits, which costs next to nothing
+_MOST_COPIED = 2**20  # cells
 
 
 class LinearProblem:
@@ -36,9 +40,8 @@ class LinearProblem:
 
     def solve(self, C: float, tol: float, max_iter: int | None, update: Update | None = None) -> Solution:
         X, signs, weights, fit_intercept = self._X, self._signs, self._weights, self._fit_intercept
-        (n, d), goal, passes = X.shape, _goal(math.prod(X.shape), tol, max_iter), 0
-        if not isinstance(X, np.ndarray) or n < 20 * d or n * d < 10 * _SMALL:
-            tried = coordinate_descent(X, signs, C * weights, goal, False, fit_intercept, update)
+        goal, passes = _goal(math.prod(X.shape), tol, max_iter), 0
+        if tried := _first_try(X, signs, C * weights, goal, False, fit_intercept, update):
             passes = tried.convergence.n_iter
             if tried.convergence.converged or passes >= goal.max_iter:
                 return self._clear_of_the_margin(tried, C)
@@ -80,11 +83,11 @@ def fit_squared_hinge(
 ) -> tuple[FloatArray, float, Convergence]:
     """The w and b that minimise `|w|²/2 + C Σ weight · max(0, 1 - y (w·x + b))²`."""
     X = _dense_if_no_larger(X)
-    (n, d), goal, tried, passes = X.shape, _goal(math.prod(X.shape), tol, max_iter), None, 0
-    suits = (n < 3 * d or n * d <= _SMALL) if isinstance(X, np.ndarray) else (3 * n < d)
-    if suits and (weights is None or weights.all()):
-        costs = np.full(n, C) if weights is None else C * weights
-        tried = coordinate_descent(X, signs, costs, goal, True, fit_intercept, update)
+    goal, tried, passes = _goal(math.prod(X.shape), tol, max_iter), None, 0
+    if weights is None or weights.all():
+        costs = np.full(len(signs), C) if weights is None else C * weights
+        tried = _first_try(X, signs, costs, goal, True, fit_intercept, update)
+    if tried:
         passes = tried.convergence.n_iter
         if tried.convergence.converged or passes >= max_iter:
             return tried.coef, tried.intercept, tried.convergence
@@ -102,6 +105,35 @@ def squared_hinge_by_newton(
     # The decrement cannot see rows that are about to leave the margin, so it is held to a higher standard.
     fit = newton(objective, start, tol=max(1e-5 * gap, TIGHT), max_iter=max_iter, update=update)
     return fit.coef[0], float(fit.intercept[0]), fit.convergence
+
+
+def is_compact(n_rows: int, X: Matrix, squared: bool = False) -> bool:
+    """Whether this many rows like those of `X` suit `finite_newton`."""
+    d = X.shape[1]
+    narrow = d < 128 or (d < 256 and n_rows > 2 * d and not squared)
+    return bool(narrow and n_rows * max(d, 16) <= _MOST_COPIED and d < 64 + 4 * values_per_row(X))
+
+
+def _first_try(
+    X: Matrix,
+    signs: FloatArray,
+    costs: FloatArray,
+    goal: Goal,
+    squared: bool,
+    fit_intercept: bool,
+    update: Update | None,
+) -> Solution | None:
+    n, d = X.shape
+    if is_compact(n, X, squared) and math.isfinite(costs[0]):
+        solution = finite_newton(X, signs, costs, goal, squared, fit_intercept)
+        if update:
+            update(solution.convergence.n_iter, f"{MEASURE} {solution.convergence.gap:.2g}")
+        return solution
+    if isinstance(X, np.ndarray):
+        suits = n < 3 * d if squared else n < 20 * d or n * d < 10 * _SMALL
+    else:
+        suits = not squared or 3 * n < d or X.nnz <= _SMALL
+    return coordinate_descent(X, signs, costs, goal, squared, fit_intercept, update) if suits else None
 
 
 def _dense_if_no_larger(X: Matrix) -> Matrix:

@@ -12,7 +12,7 @@ import numpy as np
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, values_per_row
 from surefit.compute.threads import limit_threads, spread, thread_count
 from surefit.svm.gram import Gram
-from surefit.svm.linear_problem import LinearProblem
+from surefit.svm.linear_problem import LinearProblem, is_compact
 from surefit.svm.smo import KernelProblem
 from surefit.svm.solution import Problem
 
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 _ROWS_PER_THREAD = 2000  # that a single problem needs to keep a thread busy
 # Below these, threads would mostly wait for the interpreter: over all problems, and in each.
-_LEAST_KERNEL_ROWS, _LEAST_LINEAR_VALUES = 2000, 300_000
+_LEAST_KERNEL_ROWS, _LEAST_LINEAR_VALUES, _LEAST_COMPACT_VALUES = 2000, 300_000, 10_000
 
 
 class Pair(NamedTuple):
@@ -70,6 +70,8 @@ def side_by_side(
     in_turn = at_once < thread_count() and at_once <= max(n_rows // _ROWS_PER_THREAD, 1)
     if isinstance(table, Gram):
         too_small = n_rows * len(items) < _LEAST_KERNEL_ROWS
+    elif is_compact(n_rows, table):  # each is one compiled call, on one thread
+        in_turn, too_small = False, n_rows * table.shape[1] < _LEAST_COMPACT_VALUES
     else:
         too_small = n_rows * values_per_row(table) < _LEAST_LINEAR_VALUES
     if in_turn or too_small:

@@ -17,9 +17,10 @@ from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.convergence import Convergence
 from surefit.compute.progress import Update
 from surefit.svm.active_set import ActiveSet
+from surefit.svm.duality_gap import MEASURE, relative_gap
 from surefit.svm.gram import Gram
 from surefit.svm.smo_steps import Rows, survey
-from surefit.svm.solution import MEASURE, InseparableError, Solution, relative_gap
+from surefit.svm.solution import InseparableError, Solution
 from surefit.svm.working_set import Round, WorkingSet
 
 # Shares of the tolerance. The rest allows for two residuals erring, each by twice what the audit saw.
@@ -207,7 +208,7 @@ class KernelProblem:
         sums = self._signs - rows.residuals
         squared_norm = float((rows.multipliers * sums).sum())
         gap = relative_gap(
-            squared_norm, self._signs * (sums + intercept), rows.upper - rows.lower, self._dual()
+            squared_norm, self._signs * (sums + intercept), rows.upper - rows.lower, self._dual(), False
         )
         record = Convergence(converged, steps, gap, MEASURE, (*history, gap))
         return Solution(rows.multipliers.copy(), intercept, squared_norm, record)

@@ -1,4 +1,4 @@
-"""What every solver of a two-class problem returns, and how its duality gap is measured.
+"""What every solver of a two-class problem returns.
 
 With signs y = ±1 and a cost c for each row, the problem and its dual are
 
@@ -16,8 +16,6 @@ import numpy as np
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.convergence import Convergence
 from surefit.compute.progress import Update
-
-MEASURE = "relative duality gap"
 
 
 @dataclass(frozen=True)
@@ -56,19 +54,6 @@ class Problem(Protocol):
 
     def decide(self, solution: Solution, rows: IntArray) -> FloatArray:
         """`w·φ(x) + b` for any rows of the table."""
-
-
-def relative_gap(squared_norm: float, margins: FloatArray, costs: FloatArray, dual: float) -> float:
-    """`(primal - dual) / primal`, given each row's `y (w·φ(x) + b)`.
-
-    With huge costs, the slightest shortfall from a margin of 1 swamps the primal objective. Then w and
-    b stretched until no row falls short give the better bound.
-    """
-    short = margins < 1
-    primal = squared_norm / 2 + float((costs[short] * (1 - margins[short])).sum())
-    if (least := float(margins.min())) > 0:
-        primal = min(primal, squared_norm / 2 / least**2)
-    return max(0.0, 1 - dual / primal) if primal > 0 else 1.0
 
 
 class InseparableError(ValueError):
