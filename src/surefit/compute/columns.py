@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefit.compute.arrays import FloatArray, Matrix, dense_rows, read_only
+from surefit.compute.arrays import FloatArray, Matrix, dense_rows
 from surefit.compute.blocks import RowBlocks
-from surefit.compute.jit import by_layout, kernel
+from surefit.compute.jit import by_layout
 
 _SAMPLE = 63
 _LARGEST_EXPONENT = 400
@@ -67,22 +67,6 @@ def is_dense(blocks: RowBlocks) -> bool:
     return isinstance(blocks.rows, np.ndarray)
 
 
-def column_moments(rows: Any, weights: FloatArray, centre: FloatArray) -> tuple[FloatArray, ...]:
-    """Σ w, Σ w (x - centre) and Σ w (x - centre)² over a block, for each column of `weights`."""
-    sums, squares = np.zeros((2, rows.shape[1], weights.shape[1]))
-    _add_moments(rows, read_only(weights), centre, sums.ravel(), squares.ravel())
-    mass = weights.sum(axis=0)
-    if not isinstance(rows, np.ndarray) and len(shifted := np.flatnonzero(centre)):
-        # The zeros that are not stored lie at -centre. `stored` is the weight of the other rows.
-        stored = np.zeros_like(sums)
-        _add_stored(rows, read_only(weights), stored)
-        absent = mass - stored[shifted]
-        absent[absent < 1e-12 * mass] = 0
-        sums[shifted] -= absent * centre[shifted, None]
-        squares[shifted] += absent * centre[shifted, None] ** 2
-    return mass, sums, squares
-
-
 def _dense_entries(rows: Any, i: int) -> tuple[int, int]:
     return 0, rows.shape[1]
 
@@ -103,34 +87,3 @@ def _sparse_entry(rows: Any, i: int, place: int) -> tuple[Any, Any]:
 entries = by_layout(_dense_entries, _sparse_entries)
 #: The column and the value at one of those places.
 entry = by_layout(_dense_entry, _sparse_entry)
-
-
-@kernel
-def _add_moments(
-    rows: Any, weights: FloatArray, centre: FloatArray, sums: FloatArray, squares: FloatArray
-) -> None:
-    outputs = np.uint64(weights.shape[1])
-    for i in range(len(weights)):
-        begin, end = entries(rows, i)
-        if outputs == 1:  # apart, so that it runs in vectors along a dense row
-            weight = weights[i, 0]
-            for place in range(begin, end if weight != 0 else begin):
-                column, value = entry(rows, i, place)
-                value -= centre[column]
-                sums[column] += weight * value
-                squares[column] += weight * value * value
-        else:
-            for place in range(begin, end):
-                column, value = entry(rows, i, place)
-                value -= centre[column]
-                for k in range(outputs):
-                    sums[column * outputs + k] += weights[i, k] * value
-                    squares[column * outputs + k] += weights[i, k] * value * value
-
-
-@kernel
-def _add_stored(rows: Any, weights: FloatArray, stored: FloatArray) -> None:
-    for i in range(len(weights)):
-        for place in range(rows.indptr[i], rows.indptr[i + 1]):
-            for k in range(weights.shape[1]):
-                stored[rows.indices[place], k] += weights[i, k]

@@ -15,6 +15,7 @@ import numpy as np
 from surefit.compute.arrays import FloatArray, IntArray, read_only
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame, is_dense
+from surefit.compute.cpu import REGISTER_BYTES
 from surefit.compute.inputs import LARGEST_VALUE
 from surefit.compute.jit import inline, kernel
 from surefit.compute.simd import (
@@ -32,7 +33,7 @@ from surefit.compute.simd import (
     store,
 )
 
-HEIGHT = 4
+HEIGHT = 8 if REGISTER_BYTES == 64 else 4  # the sums fill half of the registers
 _NO_EXTRAS = np.empty((0, 0))
 _PANEL_BYTES = 28_000  # all the panels of a narrow table fit in the first cache
 _CHUNKS = 64, 128  # the fewest and the most rows in a panel
@@ -147,29 +148,36 @@ def _pack(
 
 
 @inline
-def _add_to(out: FloatArray, place: int, sums: Vector) -> None:
-    wide = convert(sums, np.float64)
-    store(out, place, load_like(out, place, wide) + wide)
+def _add_to(out: FloatArray, place: int, sums: Any) -> None:
+    for row in range(4):
+        wide, at = convert(sums[row], np.float64), place + row * out.shape[1]
+        store(out, at, load_like(out, at, wide) + wide)
+
+
+@inline
+def _times_four(x: Vector, panel: FloatArray, slot: int, lane: int, sums: Any) -> tuple[Vector, ...]:
+    return (
+        fma(x, panel[slot, np.uint64(lane)], sums[0]),
+        fma(x, panel[slot, np.uint64(lane + 1)], sums[1]),
+        fma(x, panel[slot, np.uint64(lane + 2)], sums[2]),
+        fma(x, panel[slot, np.uint64(lane + 3)], sums[3]),
+    )
 
 
 @inline
 def _add_tile(panels: FloatArray, count: int, top: int, panel: int, out: FloatArray) -> None:
     """Add to the rows of `out` from `top` their products with the columns of one panel."""
-    width = lanes(panels)
-    left = panels[top // width]
-    lane, right = np.uint64(top % width), panel * panels.shape[1] * width
-    a = b = c = d = fill(panels, 0)
+    width, zero = lanes(panels), fill(panels, 0)
+    left, lane, right = panels[top // width], top % width, panel * panels.shape[1] * width
+    upper = lower = zero, zero, zero, zero
     for slot in range(count):
         x = load(panels, right + slot * width)
-        a = fma(x, left[slot, lane], a)
-        b = fma(x, left[slot, lane + np.uint64(1)], b)
-        c = fma(x, left[slot, lane + np.uint64(2)], c)
-        d = fma(x, left[slot, lane + np.uint64(3)], d)
-    place, step = top * out.shape[1] + panel * width, out.shape[1]
-    _add_to(out, place, a)
-    _add_to(out, place + step, b)
-    _add_to(out, place + 2 * step, c)
-    _add_to(out, place + 3 * step, d)
+        upper = _times_four(x, left, slot, lane, upper)
+        if HEIGHT > 4:
+            lower = _times_four(x, left, slot, lane + 4, lower)
+    _add_to(out, top * out.shape[1] + panel * width, upper)
+    if HEIGHT > 4:
+        _add_to(out, (top + 4) * out.shape[1] + panel * width, lower)
 
 
 @kernel
@@ -189,7 +197,7 @@ def _dense_grams(
             ahead, last, column = first + count, min(first + count + chunk, len(picks)), 0
             for top in range(0, n_columns + extras.shape[1] + 1, HEIGHT):
                 for panel in range(top // lanes(panels) + 1):
-                    for _ in range(12):
+                    for _ in range(3 * HEIGHT):
                         if ahead < last:
                             prefetch(rows, picks[ahead] * n_columns + column)
                             column += per_line

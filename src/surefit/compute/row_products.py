@@ -13,25 +13,19 @@ from typing import Any
 import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray
+from surefit.compute.cpu import REGISTER_BYTES
 from surefit.compute.jit import by_layout, inline
-from surefit.compute.simd import (
-    Vector,
-    fill,
-    fma,
-    lanes,
-    load,
-    load_first,
-    load_like,
-    prefetch,
-    store,
-    total,
-)
+from surefit.compute.registers import four_totals, one_register
+from surefit.compute.simd import Vector, fill, fma, lanes, load, load_first, load_like, prefetch, store
 
 CHUNK = 32
+_1, _2, _3 = map(np.uint64, (1, 2, 3))  # unsigned indices need no check for wrapping around
+_MANY_REGISTERS = REGISTER_BYTES == 64
+_OUTPUTS_AT_ONCE = 5 if _MANY_REGISTERS else 2  # each holds four registers of sums
 
 
 @inline
-def _four_starts(picks: IntArray, first: int, stop: int, width: int) -> tuple[int, int, int, int]:
+def four_starts(picks: IntArray, first: int, stop: int, width: int) -> tuple[int, int, int, int]:
     """Where four picked rows begin. The last pick stands in for those beyond it."""
     last = stop - 1
     return (
@@ -44,11 +38,11 @@ def _four_starts(picks: IntArray, first: int, stop: int, width: int) -> tuple[in
 
 @inline
 def _next_chunk(picks: IntArray, first: int, width: int) -> tuple[int, int, int, int]:
-    return _four_starts(picks, min(first + CHUNK, len(picks) - 1), len(picks), width)
+    return four_starts(picks, min(first + CHUNK, len(picks) - 1), len(picks), width)
 
 
 @inline
-def _send_for(rows: Any, one: int, other: int, like: FloatArray) -> None:
+def _send_for(rows: Any, one: int, other: int, like: Vector) -> None:
     """Each of the two products prefetches half of the next chunk, so that memory is never idle."""
     for line in range(0, lanes(like), 8):
         prefetch(rows, one + line)
@@ -56,9 +50,9 @@ def _send_for(rows: Any, one: int, other: int, like: FloatArray) -> None:
 
 
 @inline
-def _four_pieces(rows: Any, starts: Any, column: int, centre: FloatArray) -> tuple[Vector, ...]:
+def four_pieces(rows: Any, starts: Any, column: int, origin: Vector) -> tuple[Vector, ...]:
     """A vector of each of four rows, centred. Lanes past the last column are zero."""
-    origin, left = load(centre, column), rows.shape[1] - column
+    left = rows.shape[1] - column
     if left >= lanes(origin):
         return (
             load_like(rows, starts[0] + column, origin) - origin,
@@ -74,6 +68,13 @@ def _four_pieces(rows: Any, starts: Any, column: int, centre: FloatArray) -> tup
     )
 
 
+@inline
+def _times(x: Any, coef: FloatArray, place: int, sums: Any) -> tuple[Vector, ...]:
+    """Four sums, after each has gained a row's piece times the coefficients at `place`."""
+    w = load_like(coef, place, x[0])
+    return fma(x[0], w, sums[0]), fma(x[1], w, sums[1]), fma(x[2], w, sums[2]), fma(x[3], w, sums[3])
+
+
 def _score_dense(
     rows: Any,
     picks: IntArray,
@@ -84,25 +85,35 @@ def _score_dense(
     out: FloatArray,
     alone: bool,
 ) -> None:
+    zero, step = one_register(centre), coef.shape[1]
     for i in range(first, stop, 4):
-        starts, ahead = _four_starts(picks, i, stop, rows.shape[1]), _next_chunk(picks, i, rows.shape[1])
-        for k in range(coef.shape[0]):
-            a = b = c = d = fill(centre, 0)
-            for column in range(0, rows.shape[1], lanes(centre)):
+        starts, ahead = four_starts(picks, i, stop, rows.shape[1]), _next_chunk(picks, i, rows.shape[1])
+        for k in range(0, len(coef), _OUTPUTS_AT_ONCE):
+            left, at = len(coef) - k, k * CHUNK + i - first
+            a = b = c = d = e = zero, zero, zero, zero
+            for column in range(0, rows.shape[1], lanes(zero)):
                 if k == 0:
-                    _send_for(rows, ahead[0] + column, ahead[1] + column, centre)
+                    _send_for(rows, ahead[0] + column, ahead[1] + column, zero)
                     if alone:
-                        _send_for(rows, ahead[2] + column, ahead[3] + column, centre)
-                x = _four_pieces(rows, starts, column, centre)
-                w = load(coef, k * coef.shape[1] + column)
-                a, b, c, d = fma(x[0], w, a), fma(x[1], w, b), fma(x[2], w, c), fma(x[3], w, d)
-            at = i - first
-            out[k, at], out[k, at + 1], out[k, at + 2], out[k, at + 3] = (
-                total(a),
-                total(b),
-                total(c),
-                total(d),
-            )
+                        _send_for(rows, ahead[2] + column, ahead[3] + column, zero)
+                x, place = (
+                    four_pieces(rows, starts, column, load_like(centre, column, zero)),
+                    k * step + column,
+                )
+                a = _times(x, coef, place, a)
+                if left > 1:
+                    b = _times(x, coef, place + step, b)
+                    if _MANY_REGISTERS and left > 2:  # the last output stands in for those beyond it
+                        c = _times(x, coef, place + 2 * step, c)
+                        d = _times(x, coef, place + min(3, left - 1) * step, d)
+                        e = _times(x, coef, place + min(4, left - 1) * step, e)
+            store(out, at, four_totals(a))
+            if left > 1:
+                store(out, at + CHUNK, four_totals(b))
+                if _MANY_REGISTERS and left > 2:
+                    store(out, at + 2 * CHUNK, four_totals(c))
+                    store(out, at + min(3, left - 1) * CHUNK, four_totals(d))
+                    store(out, at + min(4, left - 1) * CHUNK, four_totals(e))
 
 
 def _score_sparse(
@@ -150,16 +161,16 @@ def _add_dense(
     spare: FloatArray,
 ) -> None:
     for i in range(first, stop, 4):
-        starts, ahead = _four_starts(picks, i, stop, rows.shape[1]), _next_chunk(picks, i, rows.shape[1])
-        at = i - first
-        for k in range(sums.shape[0]):
-            a, b, c, d = factors[k, at], factors[k, at + 1], factors[k, at + 2], factors[k, at + 3]
-            for column in range(0, rows.shape[1], lanes(centre)):
-                if k == 0:
-                    _send_for(rows, ahead[2] + column, ahead[3] + column, centre)
-                x = _four_pieces(rows, starts, column, centre)
+        starts, ahead = four_starts(picks, i, stop, rows.shape[1]), _next_chunk(picks, i, rows.shape[1])
+        at = np.uint64(i - first)
+        for column in range(0, rows.shape[1], lanes(centre)):
+            origin = load(centre, column)
+            _send_for(rows, ahead[2] + column, ahead[3] + column, origin)
+            x = four_pieces(rows, starts, column, origin)
+            for k in range(len(sums)):
+                a, b, c, d = factors[k, at], factors[k, at + _1], factors[k, at + _2], factors[k, at + _3]
                 place = k * sums.shape[1] + column
-                store(sums, place, load(sums, place) + fma(x[0], a, fma(x[1], b, fma(x[2], c, x[3] * d))))
+                store(sums, place, fma(x[0], a, fma(x[1], b, fma(x[2], c, fma(x[3], d, load(sums, place))))))
 
 
 def _add_sparse(

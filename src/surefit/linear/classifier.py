@@ -8,7 +8,14 @@ from scipy import special
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.lazy import ClassifierMixin, by_partition
-from surefit.linear.prediction import LinearModel, fitted_scores, require_floats
+from surefit.linear.prediction import (
+    LinearModel,
+    fitted_answers,
+    fitted_scores,
+    require_fitted,
+    require_floats,
+)
+from surefit.linear.scores import block_probabilities, block_winners
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
@@ -22,8 +29,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
-        scores = self.decision_function(X)
-        return np.asarray(self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)))
+        require_fitted(self)
+        return np.asarray(self.classes_.take(fitted_answers(self, X, block_winners, (), np.intp)))
 
     def _check_fitted_state(self) -> None:
         if np.ndim(self.classes_) != 1 or len(self.classes_) < 2:
@@ -37,14 +44,8 @@ class LogLossClassifier(LinearClassifier):
     @by_partition
     def predict_proba(self, X: Any) -> FloatArray:
         """The probability of each of `classes_`."""
-        scores = self.decision_function(X)
-        if scores.ndim == 2:
-            return np.asarray(special.softmax(scores, axis=1))
-        odds = np.empty((len(scores), 2))
-        with np.errstate(over="ignore"):
-            odds[:, 0], odds[:, 1] = np.exp(scores), np.exp(-scores)
-        odds += 1
-        return np.reciprocal(odds, out=odds)
+        require_fitted(self)
+        return np.asarray(fitted_answers(self, X, block_probabilities, (max(len(self.coef_), 2),)))
 
     @by_partition
     def predict_log_proba(self, X: Any) -> FloatArray:

@@ -15,8 +15,9 @@ from surefit.compute.targets import check_labels, check_targets, encode_labels, 
 from surefit.linear import wide
 from surefit.linear.least_squares import Fit, NormalEquations
 from surefit.linear.losses import SQUARED, Loss, class_targets
+from surefit.linear.model import Model
 from surefit.linear.objective import Objective
-from surefit.linear.passes import Model, scores_of
+from surefit.linear.scores import scores_of
 
 
 class ClusterRegression:

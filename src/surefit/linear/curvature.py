@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from surefit.compute.arrays import FloatArray
-from surefit.compute.columns import column_moments
+from surefit.compute.moments import column_moments
 from surefit.linear.hessian import hessian, total_curvature
 from surefit.linear.objective import Objective
 

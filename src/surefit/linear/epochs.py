@@ -7,9 +7,11 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.blocks import spans
+from surefit.compute.simd import aligned_zeros
 from surefit.compute.threads import spread, stop_if_abandoned
+from surefit.linear.model import Model, as_parameters
 from surefit.linear.objective import Objective, Point
-from surefit.linear.passes import Model, RowValues, Workspace, as_parameters, picked_losses
+from surefit.linear.passes import RowValues, Workspace, picked_losses
 from surefit.linear.steps import Pace, Walk, take_step, take_steps
 
 _CALL_NS = 30e6  # Ctrl-C waits for a running kernel
@@ -36,16 +38,21 @@ def run_epoch(
     batch_size: int,
 ) -> State:
     """Visit the rows `order`, from `state`, at which the objective is `point`."""
-    arrays = state.parameters, state.first_moment, state.second_moment, units
+    arrays, outputs = (
+        (state.parameters, state.first_moment, state.second_moment, units),
+        objective.loss.outputs,
+    )
+    if batch_size >= len(order):  # no kernel reads rows here, so the parameters keep their layout
+        copies = np.array([*arrays, point.gradient])  # the gradient includes the penalty
+        *flat, gradient = copies.reshape(len(copies), -1)
+        take_step(
+            Walk(*flat), gradient, pace.unit_weight / len(order), pace._replace(penalty=0.0), state.steps
+        )
+        return State(copies[0], copies[1], copies[2], state.steps + 1)
     walk = Walk(*(_flat(array, objective.dense) for array in arrays))
-    pace = pace._replace(n_coef=len(walk.position) - objective.loss.outputs)
-    if batch_size >= len(order):
-        whole = _flat(point.gradient, objective.dense)  # it includes the penalty
-        take_step(walk, whole, pace.unit_weight / len(order), pace._replace(penalty=0.0), state.steps)
-    elif batch_size * objective.row_ns > _SHARED_NS + 10 * len(walk.position):
-        _large_batches(objective, walk, pace, order, batch_size, state.steps)
-    else:
-        _small_batches(objective, walk, pace, order, batch_size, state.steps)
+    pace = pace._replace(n_coef=len(walk.position) - outputs)
+    large = batch_size * objective.row_ns > _SHARED_NS + 10 * len(walk.position)
+    (_large_batches if large else _small_batches)(objective, walk, pace, order, batch_size, state.steps)
     parameters, first, second = (_shaped(flat, objective) for flat in walk[:3])
     return State(parameters, first, second, state.steps - (-len(order) // batch_size))
 
@@ -56,7 +63,7 @@ def _small_batches(
     loss, layout, sums = (
         objective.loss,
         objective.model(np.zeros(objective.shape)),
-        np.zeros(len(walk.position)),
+        aligned_zeros(walk.position.shape, np.float64),
     )
     model = layout._replace(coef=walk.position[: pace.n_coef].reshape(layout.coef.shape))
     gradient = Model(sums[: pace.n_coef].reshape(layout.coef.shape), sums[pace.n_coef :], layout.centre)
@@ -96,8 +103,10 @@ def _values(objective: Objective) -> RowValues:
 
 
 def _flat(parameters: FloatArray, dense: bool) -> FloatArray:
-    model = Model.of(parameters, np.zeros(len(parameters) - 1), dense)
-    return np.concatenate([model.coef.ravel(), parameters[-1]])
+    """A copy, in the order of a `Model`'s coefficients and then its intercepts."""
+    coef = Model.uncentred(parameters[:-1].T, parameters[-1], dense).coef
+    flat = aligned_zeros((coef.size + parameters.shape[1],), np.float64)
+    return np.concatenate([coef.ravel(), parameters[-1]], out=flat)  # type: ignore[no-any-return]
 
 
 def _shaped(flat: FloatArray, objective: Objective) -> FloatArray:

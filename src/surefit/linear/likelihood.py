@@ -16,7 +16,7 @@ from surefit.compute.threads import single_threaded_blas
 from surefit.linear import cluster
 from surefit.linear.newton import Solution, newton
 from surefit.linear.objective import Objective, pass_ns
-from surefit.linear.passes import block_scores
+from surefit.linear.scores import block_scores
 from surefit.linear.whitening import Whitening, whiten
 
 #: Beyond this condition number, a Hessian loses too many digits to its own rounding.

@@ -10,21 +10,16 @@ from surefit.compute.arrays import FloatArray, Matrix
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame, is_dense
 from surefit.linear.losses import Loss
-from surefit.linear.passes import (
-    Model,
-    as_parameters,
-    block_hessian_product,
-    block_loss_alone,
-    block_losses,
-    scores_of,
-)
+from surefit.linear.model import Model, as_parameters
+from surefit.linear.passes import block_hessian_product, block_loss_alone, block_losses
+from surefit.linear.scores import scores_of
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Point:
-    """The objective at some parameters (see `passes.py`).
+    """The objective at some parameters (see `model.py`).
 
     `loss` leaves out the penalty, and `right` is the weight of the rows classed rightly.
     """

@@ -1,8 +1,4 @@
-"""Passes over a block of rows that read each row from memory once: scores, gradients, Hessian products.
-
-The *parameters* of a model are an array of shape `(columns + 1, outputs)`: the coefficients, and in the
-last row the score at `centre`. Gradients and directions have that shape too.
-"""
+"""Passes over a block of rows that read each row from memory once: losses, gradients, Hessian products."""
 
 from typing import Any, NamedTuple
 
@@ -11,49 +7,12 @@ import numpy as np
 from surefit.compute.arrays import FloatArray, IntArray, read_only
 from surefit.compute.jit import inline, kernel
 from surefit.compute.row_products import CHUNK, add_rows, score_rows
-from surefit.compute.simd import fill, lane_count, lanes, load, store, total, where
+from surefit.compute.simd import fill, lanes, load, store, total, where
 from surefit.linear.losses import Loss, single_loss, softmax_loss
+from surefit.linear.model import Model
 
-_LANES = lane_count(np.float64)
 _ABSENT = read_only(np.empty(0))
 _UNWANTED = np.empty((0, 1))
-
-
-class Model(NamedTuple):
-    """Parameters, or sums of their shape, laid out for `compute/row_products.py`."""
-
-    coef: FloatArray
-    intercept: FloatArray
-    centre: FloatArray
-
-    @staticmethod
-    def of(parameters: FloatArray, centre: FloatArray, dense: bool) -> "Model":
-        model = Model.uncentred(parameters[:-1].T, parameters[-1].copy(), dense)
-        if not dense:
-            return Model(model.coef, model.intercept - centre @ model.coef, centre)
-        model.centre[: len(centre)] = centre
-        return model
-
-    @staticmethod
-    def uncentred(coef: FloatArray, intercept: FloatArray, dense: bool) -> "Model":
-        """From `coef` of shape `(outputs, columns)`."""
-        if not dense:
-            return Model(np.require(coef.T, np.float64, ["C", "W"]), intercept, np.empty(0))
-        outputs, n_columns = coef.shape
-        padded = np.zeros((outputs + 1, n_columns + -n_columns % _LANES))
-        padded[1:, :n_columns] = coef
-        return Model(padded[1:], intercept, padded[0])
-
-    def zeros(self) -> "Model":
-        return Model(np.zeros(self.coef.shape), np.zeros(len(self.intercept)), self.centre)
-
-
-def as_parameters(coef: FloatArray, intercept: FloatArray, centre: FloatArray, dense: bool) -> FloatArray:
-    """Sums over rows, from a `Model`'s layout back to that of parameters."""
-    sums = np.empty((len(centre) + 1, len(intercept)))
-    sums[:-1] = coef[:, : len(centre)].T if dense else coef - centre[:, None] * intercept
-    sums[-1] = intercept
-    return sums
 
 
 class RowValues(NamedTuple):
@@ -82,17 +41,6 @@ class Workspace(NamedTuple):
     def of(outputs: int) -> "Workspace":
         room = np.zeros((2 * outputs + 3, CHUNK))
         return Workspace(room[:outputs], room[outputs:-3], room[-3:], np.empty(outputs))
-
-
-def block_scores(rows: Any, out: FloatArray, model: Model) -> None:
-    """Fill `out`, of shape `(rows, outputs)`, with the scores."""
-    _scores(rows, np.arange(len(out)), model, np.empty((out.shape[1], CHUNK)), out)
-
-
-def scores_of(rows: Any, model: Model) -> FloatArray:
-    out = np.empty((rows.shape[0], len(model.intercept)))
-    block_scores(rows, out, model)
-    return out
 
 
 def block_losses(
@@ -143,16 +91,6 @@ def block_hessian_product(
     sums, factors = direction.zeros(), _ABSENT if weights is None else read_only(weights)
     _hessian_product(rows, picks, factors, curvature, direction, Workspace.of(outputs), sums)
     return sums.coef, sums.intercept
-
-
-@kernel
-def _scores(rows: Any, picks: IntArray, model: Model, scores: FloatArray, out: FloatArray) -> None:
-    for first in range(0, len(picks), CHUNK):
-        stop = min(first + CHUNK, len(picks))
-        score_rows(rows, picks, first, stop, model.centre, model.coef, scores, True)
-        for k in range(len(scores)):
-            for i in range(first, stop):
-                out[i, k] = scores[k, i - first] + model.intercept[k]
 
 
 @inline

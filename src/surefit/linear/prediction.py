@@ -1,5 +1,6 @@
 """Scores of new rows under a fitted linear model, and checks on what such a model holds."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from sklearn.exceptions import NotFittedError
 from surefit.compute.arrays import FloatArray, Matrix
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.inputs import check_rows, require_finite
+from surefit.linear.model import Model
 from surefit.linear.objective import pass_ns
-from surefit.linear.passes import Model, block_scores
+from surefit.linear.scores import block_scores
 
 
 class LinearModel(BaseEstimator):  # type: ignore[misc]
@@ -28,24 +30,36 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
 def linear_scores(X: Matrix, coef: FloatArray, intercept: Any) -> FloatArray:
     """`X @ coef.T + intercept` in float64, for `coef` of shape `(outputs, columns)`."""
-    if coef.ndim != 2 or coef.shape[1] != X.shape[1]:
-        raise ValueError(f"the coefficients have shape {coef.shape}, but X has {X.shape[1]} columns")
-    dense, scores = isinstance(X, np.ndarray), np.empty((X.shape[0], len(coef)))
-    model = Model.uncentred(coef, np.full(len(coef), intercept, np.float64), dense)
-    blocks = RowBlocks(X, scores)
-    row_ns = pass_ns(blocks.values_per_row, len(coef), dense) / 2
-    blocks.map(block_scores, model, ns_per_row=row_ns)
+    scores = np.empty((X.shape[0], len(coef)))
+    _fill(scores, block_scores, X, coef, intercept)
     return scores
 
 
 def fitted_scores(estimator: Any, X: Any) -> FloatArray:
     """Check `X` against the estimator, and score it with `coef_` and `intercept_`."""
     require_fitted(estimator)
+    outputs = len(estimator.coef_) if estimator.coef_.ndim == 2 else 1
+    return fitted_answers(estimator, X, block_scores, (outputs,))  # type: ignore[no-any-return]
+
+
+def fitted_answers(
+    estimator: Any, X: Any, answer: Callable[..., bool], shape: tuple[int, ...], dtype: Any = np.float64
+) -> Any:
+    """From a block function of `scores.py`, which gives each row an answer of this shape."""
     X = check_rows(X, estimator, reset=False, check_values=False)
-    scores = linear_scores(X, np.atleast_2d(estimator.coef_), estimator.intercept_)
-    if not np.isfinite(scores).all():  # any NaN or infinity in a row spoils its score
+    out, coef = np.empty((X.shape[0], *shape), dtype), estimator.coef_
+    # Any NaN or infinity in a row spoils its score.
+    if not _fill(out, answer, X, coef if coef.ndim == 2 else coef[None], estimator.intercept_):
         require_finite(X, getattr(estimator, "feature_names_in_", None))
-    return scores
+    return out
+
+
+def _fill(out: Any, answer: Callable[..., bool], X: Matrix, coef: FloatArray, intercept: Any) -> bool:
+    if coef.ndim != 2 or coef.shape[1] != X.shape[1]:
+        raise ValueError(f"the coefficients have shape {coef.shape}, but X has {X.shape[1]} columns")
+    dense, blocks = isinstance(X, np.ndarray), RowBlocks(X, out)
+    model = Model.uncentred(coef, np.full(len(coef), intercept, np.float64), dense)
+    return all(blocks.map(answer, model, ns_per_row=pass_ns(blocks.values_per_row, len(coef), dense) / 2))
 
 
 def require_fitted(estimator: Any) -> None:

@@ -10,9 +10,10 @@ from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import is_dense
 from surefit.linear import summary
 from surefit.linear.least_squares import Geometry, normal_equations
+from surefit.linear.model import Model
 from surefit.linear.objective import pass_ns
-from surefit.linear.passes import Model, scores_of
 from surefit.linear.residuals import residual_sums, residuals
+from surefit.linear.scores import scores_of
 from surefit.linear.summary import Summary
 
 _EPSILON = float(np.finfo(np.float64).eps)

@@ -8,8 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from surefit.compute.arrays import FloatArray
 from surefit.linear.curvature import MOST_FACTORED, SINGULAR, scaled_hessian
+from surefit.linear.model import Model
 from surefit.linear.objective import Objective
-from surefit.linear.passes import Model, scores_of
+from surefit.linear.scores import scores_of
 
 SEPARATED = (
     "The classes show separation: some combination of the columns predicts some rows perfectly, so with no "

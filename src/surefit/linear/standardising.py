@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from surefit.compute.arrays import FloatArray
-from surefit.compute.columns import column_moments
+from surefit.compute.moments import column_moments
 from surefit.linear.objective import Objective
 
 

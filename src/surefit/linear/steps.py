@@ -12,7 +12,8 @@ from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.jit import inline, kernel
 from surefit.compute.row_products import CHUNK
 from surefit.linear.losses import Loss
-from surefit.linear.passes import Model, RowValues, Workspace, add_losses
+from surefit.linear.model import Model
+from surefit.linear.passes import RowValues, Workspace, add_losses
 
 # Adam's constants, as Kingma and Ba give them.
 _FIRST_DECAY = 0.9

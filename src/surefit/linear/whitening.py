@@ -18,7 +18,8 @@ from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame, is_dense
 from surefit.compute.gram import Scatter, gram, scatter
-from surefit.linear.passes import Model, scores_of
+from surefit.linear.model import Model
+from surefit.linear.scores import scores_of
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _LEAST_PIVOT = 1e-6  # of a column's variance, left unexplained by the others
