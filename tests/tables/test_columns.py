@@ -126,6 +126,18 @@ class TestLikeAnEarlierTable:
         later = read("day,sum\n01/31/2024,1.5\n01/02/2024,1.234\n", like=first.dialect)
         assert later.frame.row(1) == (date(2024, 1, 2), 1.234)
 
+    def test_a_decimal_mark_does_not_carry_over_to_another_separator(self, read):
+        points, commas = read("a,b\n1.5,2\n").dialect, read("a;b\n1,5;2\n").dialect
+        assert read("a,b\n1.292,2\n", like=commas).frame["a"][0] == 1.292
+        assert read("a\n1.292\n", like=commas).frame["a"][0] == 1292
+        with pytest.raises(ValueError, match=r"may be 1292 or 1\.292"):
+            read("a;b\n1,292;2\n", like=points).column("a")
+
+    def test_serial_numbers_in_a_column_of_dates_are_named(self, read):
+        later = read("a,b\n45133,1\n45134.5,2\n", like=read("a,b\n2024-01-31,2\n").dialect)
+        with pytest.raises(ValueError, match=r'line 2: "a" holds "45133" where a date.*spreadsheet'):
+            later.column("a")
+
     def test_a_file_with_no_header_gets_the_same_names(self, read):
         first = read("red,big\nred,small\n", names="colour,size")
         assert read("blue,big\n", like=first.dialect).frame.to_dicts() == [{"colour": "blue", "size": "big"}]

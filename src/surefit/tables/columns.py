@@ -18,6 +18,7 @@ from surefit.tables.table import Grid, Table
 
 _BLANKS = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 _DECORATED = "thousands marks, units, currency and percent signs are ignored (--decimal, --text)"
+_SERIAL_DAY = r"^\d{5}([.,]\d+)?$"
 _CONVENTIONS = {
     ",": "the decimal mark is a comma (--decimal)",
     "dmy": "dates are day first (--date-format)",
@@ -45,7 +46,7 @@ def type_columns(
         for name, dtype in frame.schema.items()
     )
     said = [*notes, *judge.notes(), *find_sentinels(frame.drop(judge.inherited))]
-    dialect = Dialect(formats, grid.header, judge.decimal)
+    dialect = Dialect(formats, grid.header, judge.decimal, sep=grid.sep)
     return Table(frame, tuple(said), judge.problems, dialect, path, grid, judge.orders | judge.decimals)
 
 
@@ -76,7 +77,8 @@ class _Judge:
         self.texts = {column.name: _trimmed(column) for column in grid.frame if column.dtype == pl.String}
         self.readings = {name: found for name in self.texts if (found := self._read(name))}
         proved = {grid.decimal, *(found.proves for found in self.readings.values())}
-        self.decimal = options.decimal or _only(proved & {".", ","}) or like.decimal
+        alike = grid.sep == like.sep or grid.frame.width == 1
+        self.decimal = options.decimal or _only(proved & {".", ","}) or (like.decimal if alike else None)
         self.order = _only(proved & {"dmy", "mdy"})
 
     def _read(self, name: str) -> Readings | None:
@@ -194,6 +196,12 @@ class _Judge:
             return
         row = stray.arg_true()[0]
         cell = quoted(found.cells[row])
+        if found.kind == "date" and strays.str.contains(_SERIAL_DAY).all() and not len(good):
+            self.problems[name] = (
+                f"{self.grid.where(row)}: {quoted(name)} holds {cell} where a date is needed; if that is a "
+                "spreadsheet's number for a day, format the column as dates there and save it again"
+            )
+            return
         more = f" ({counted(len(strays), 'such cell')})" if len(strays) > 1 else ""
         convention = {"number": ", --decimal", "date": ", --date-format"}.get(found.kind, "")
         self.problems[name] = (

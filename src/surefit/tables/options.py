@@ -83,6 +83,8 @@ class Dialect:
     decimal: str | None = None
     #: The column that a later file may lack.
     target: str | None = None
+    #: `decimal` says nothing of a file with another separator, which another program has saved.
+    sep: str | None = None
 
     @property
     def names(self) -> list[str]:

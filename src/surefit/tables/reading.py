@@ -58,7 +58,7 @@ def open_table(source: Any, options: ReadOptions | None = None, *, like: Dialect
     """Read a table, keeping the guesses, the line numbers and the cells as typed.
 
     `like` is the dialect of an earlier table. Columns of the same name get the same type and missing
-    marks, and it settles whatever this file leaves open. A `Table` is returned as it is.
+    marks, and it settles what this file leaves open. A `Table` is returned as it is.
     """
     if isinstance(source, Table):
         return source
