@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import surefit
-from surefit.cli import fitting, progress
+from surefit.cli import bars, fitting, progress
 from surefit.compute import progress as work
 
 FITS = [
@@ -191,7 +191,7 @@ def test_compiling_is_announced_once_and_long_work_shows(capsys, monkeypatch, te
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "_LINE_EVERY_SECONDS", 0)
-    monkeypatch.setattr(progress, "_BAR_AFTER_SECONDS", -1)
+    monkeypatch.setattr(bars, "_BAR_AFTER_SECONDS", -1)
     with progress.showing_progress(), work.task("[b]Sorting", 4) as update:
         update(1, "")
         work.compiling()

@@ -14,14 +14,31 @@ def python(*arguments, **options):
     )
 
 
+def packages_loaded(*command, **options):
+    script = "import sys; from surefit.cli import main; print(main(), *sys.modules, file=sys.stderr)"
+    result = python("-c", script, *command, **options)
+    status, *modules = result.stderr.splitlines()[-1].split()
+    assert status == "0"
+    return set(modules)
+
+
 @pytest.mark.parametrize("command", [[], ["logistic"]])
 def test_help_imports_no_numerical_library(command):
-    result = python("-X", "importtime", "-m", "surefit", *command, "--help")
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in result.stderr.splitlines()}
-    assert result.returncode == 0
+    imported = packages_loaded(*command, "--help")
     assert "typer" in imported
-    assert "Usage" in result.stdout
     assert not imported & {"numba", "sklearn", "polars", "numpy", "scipy", "matplotlib"}
+
+
+@pytest.mark.parametrize(
+    ("command", "needless"),
+    [
+        ("inspect t.csv", {"sklearn", "numba", "scipy.sparse", "scipy.linalg", "pandas"}),
+        ("linear t.csv --target y", {"pandas", "matplotlib", "surefit.kmeans", "surefit.svm"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(tmp_path, command, needless):
+    (tmp_path / "t.csv").write_text("x,y\n1,2\n2,4\n4,5\n7,4\n9,8\n")
+    assert not needless & packages_loaded(*command.split(), cwd=tmp_path)
 
 
 def test_a_terminal_without_unicode_still_gets_the_results(tmp_path):

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from surefit import studies
 from surefit.cli import options
 from surefit.cli.fitting import fit_and_tell
+from surefit.cli.loading import from_studies
 
 
 @options.taking(options.fitting, options.columns, options.reading)
@@ -36,7 +36,7 @@ def dbscan(
         "dbscan",
         file,
         labels=labels,
-        further={"GeoJSON": (geojson, studies.write_geojson)},
+        further={"GeoJSON": (geojson, from_studies("write_geojson"))},
         **density,
         **shared,
     )

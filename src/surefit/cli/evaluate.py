@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from surefit import studies
 from surefit.cli import options
+from surefit.cli.loading import from_studies
 from surefit.cli.progress import showing_progress
 from surefit.cli.terminal import CHECK_FAILED, complain, tell
 
@@ -25,7 +25,7 @@ def evaluate(
 ) -> None:
     """Score a model on a table that has the true answers, or a policy in a process."""
     with showing_progress():
-        study = studies.evaluate(model, file, target=target, **shared)
+        study = from_studies("evaluate")(model, file, target=target, **shared)
     tell(study, as_json=as_json, full=full)
     if strict and not study.passed:
         for text in study.warnings:

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from surefit import studies
+from surefit.cli.loading import from_studies
 from surefit.cli.progress import showing_progress
 from surefit.cli.terminal import tell
 from surefit.compute import progress
@@ -52,7 +52,7 @@ def fit_and_tell(
         check_room(source, labels)
     with showing_progress():
         table = _read_ahead(method, source, choices)
-        study = getattr(studies, method)(table, *arguments, **choices)
+        study = from_studies(method)(table, *arguments, **choices)
         for kind, (path, write) in wanted.items():
             with progress.task(f"Writing the {kind}"):
                 write(study, path)
@@ -69,7 +69,7 @@ def _read_ahead(method: str, source: str, choices: dict[str, Any]) -> Any:
     if method in _STREAMING and open_large(source, options) is not None:
         return source
     with ThreadPoolExecutor(1) as importer, progress.task("Reading the table"):
-        importer.submit(getattr, studies, method)
+        importer.submit(from_studies, method)
         return open_table(source, options)
 
 

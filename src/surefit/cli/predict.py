@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from surefit import studies
 from surefit.cli import options
+from surefit.cli.loading import from_studies
 from surefit.cli.progress import showing_progress
 from surefit.cli.terminal import CHECK_FAILED, complain
 from surefit.compute.text import printable
@@ -41,7 +41,7 @@ def predict(
     elif as_json:
         raise ValueError("--json prints a summary, so the table needs a file; give -o OUT")
     with showing_progress():
-        found = studies.predict(model, file, state=state, **shared)
+        found = from_studies("predict")(model, file, state=state, **shared)
     for note in found.notes:
         complain("warning" if note.warning else "note", note.text)
     refused = strict and not found.passed

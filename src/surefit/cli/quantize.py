@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from surefit import studies
 from surefit.cli import options
 from surefit.cli.fitting import fit_and_tell, report_writer
+from surefit.cli.loading import from_studies
 
 
 def quantize(
@@ -22,5 +22,5 @@ def quantize(
     """Reduce an image to a few colours."""
     if not output.lower().endswith(".png"):
         raise ValueError(f"the result is a PNG with a palette, so end the name {output} in .png")
-    files = {"image": (output, studies.write_png), "report": (report, report_writer(context))}
+    files = {"image": (output, from_studies("write_png")), "report": (report, report_writer(context))}
     fit_and_tell("quantize", image, k, context=context, further=files, as_json=as_json, full=full, seed=seed)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy  # its subpackages load on first use
 
 from surefit.compute.arrays import FloatArray
 
@@ -27,7 +27,7 @@ class Calibration:
         """
         if decisions.ndim == 1:
             log_odds = self.slope * decisions + self.offset
-            return np.asarray(special.expit(np.stack([-log_odds, log_odds], axis=1)))
+            return np.asarray(scipy.special.expit(np.stack([-log_odds, log_odds], axis=1)))
         count = (1 + math.isqrt(1 + 8 * decisions.shape[1])) // 2
         against = np.ones((count, len(decisions)))
         for decision, first, second in zip(decisions.T, *np.triu_indices(count, 1), strict=True):

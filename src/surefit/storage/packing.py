@@ -6,8 +6,8 @@ import math
 from typing import Any
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
-from scipy import sparse
 
 from surefit.compute.parameters import random_generator
 from surefit.storage.catalogue import ESTIMATORS, name_of
@@ -42,7 +42,7 @@ class Packer:
         if isinstance(value, np.random.RandomState | np.random.Generator):
             # A seed in its place keeps later fits repeatable, and leaves the caller's stream untouched.
             return int(random_generator(copy.deepcopy(value)).integers(2**32))
-        if sparse.issparse(value):
+        if scipy.sparse.issparse(value):
             return self._sparse(value, where)
         if hasattr(value, "__array__") and not isinstance(value, np.generic | type):
             return self._array(np.asarray(value), where)
@@ -78,7 +78,7 @@ class Packer:
         return {
             "csr": [self._array(part, where) for part in (rows.data, rows.indices, rows.indptr)],
             "shape": list(map(int, rows.shape)),
-            "matrix": sparse.isspmatrix(rows),
+            "matrix": scipy.sparse.isspmatrix(rows),
         }
 
 

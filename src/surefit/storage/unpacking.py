@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.typing import NDArray
-from scipy import sparse
 
 from surefit.storage.catalogue import ESTIMATORS, RECORDS, class_named
 
@@ -81,4 +81,4 @@ def _sparse_rows(parts: list[Any], shape: tuple[int, int], matrix: bool) -> Any:
         and ((indices >= 0) & (indices < shape[1])).all()
     ):
         raise ValueError("the indices of a sparse matrix do not fit its shape")
-    return (sparse.csr_matrix if matrix else sparse.csr_array)((data, indices, starts), shape)
+    return (scipy.sparse.csr_matrix if matrix else scipy.sparse.csr_array)((data, indices, starts), shape)

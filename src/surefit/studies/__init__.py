@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from surefit.studies.dbscan_study import dbscan
-    from surefit.studies.evaluation import Evaluation, evaluate
+    from surefit.studies.evaluation import evaluate
     from surefit.studies.exhibit import Exhibit
     from surefit.studies.inspection import inspect
     from surefit.studies.kmeans_study import kmeans
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         ClusterStudy,
         Coefficients,
         DbscanStudy,
+        Evaluation,
         KMeansStudy,
         LinearStudy,
         LogisticStudy,
@@ -42,7 +43,7 @@ _HOMES = {
         for name in ("linear", "logistic", "svm", "kmeans", "dbscan", "qlearn", "quantize")
     },
     **dict.fromkeys(("predict", "Predictions"), "prediction"),
-    **dict.fromkeys(("evaluate", "Evaluation"), "evaluation"),
+    "evaluate": "evaluation",
     "inspect": "inspection",
     "write_geojson": "places",
     "write_png": "quantize_study",

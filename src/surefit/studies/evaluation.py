@@ -1,37 +1,25 @@
-"""How well a saved model does on another table, or a saved policy in a process."""
+"""How well a saved model does on another table, or a saved policy in a process.
+
+Policies and clusters are judged in modules of their own, imported on need, since each loads a learner.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 from surefit.compute.arrays import FloatArray
-from surefit.reinforcement import MDP, evaluate_policy, solve_mdp
 from surefit.storage import TableModel
 from surefit.studies import regression_checks as checks
 from surefit.studies.classification import Marks
-from surefit.studies.exhibit import Share, exhibit
-from surefit.studies.kmeans_study import OUTLYING, sampled_silhouettes
-from surefit.studies.prediction import Checking, is_policy, open_model, outputs
-from surefit.studies.processes import open_process
-from surefit.studies.qlearn_study import value_verdict
+from surefit.studies.policies import is_policy
+from surefit.studies.prediction import Checking, open_model, outputs
+from surefit.studies.results import Evaluation
 from surefit.studies.running import study_function, told
-from surefit.studies.study import Study
 from surefit.tables import Encoding, Note, Target
-from surefit.tables.notes import counted, listed, quoted
-from surefit.tables.spellings import MISSING, find_labels
+from surefit.tables.notes import counted, quoted
 from surefit.tables.spool import gathered_columns
-
-#: Of a large table, one row in this many is kept for the silhouette and the Rand index.
-_ONE_IN = 23
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Evaluation(Study):
-    #: False if the table has new categories, shifted columns or many more gaps.
-    passed: bool = True
 
 
 @study_function
@@ -43,7 +31,9 @@ def evaluate(model: Any, source: Any, *, target: str | int | None = None, **opti
     """
     model = open_model(model)
     if is_policy(model):
-        return _of_policy(model, source, options)
+        from surefit.studies.policy_evaluation import of_policy
+
+        return of_policy(model, source, options)
     if stray := [
         name for name in ("log", "column", "start", "terminal") if options.pop(name, None) is not None
     ]:
@@ -51,7 +41,9 @@ def evaluate(model: Any, source: Any, *, target: str | int | None = None, **opti
     checking = Checking(model, source, target, options, "Scoring")
     model, table, notes = checking.model, checking.table, list[Note]()
     if (goal := model.encoding.target) is None:
-        findings = _of_clusters(checking, target)
+        from surefit.studies.cluster_evaluation import of_clusters
+
+        findings = of_clusters(checking, target)
     else:
         names = checking.first.names
         if target is None and names.match(goal.name) is None:
@@ -138,102 +130,3 @@ def _of_classes(model: TableModel, goal: Target, found: dict[str, Any]) -> dict[
         "exhibits": tuple(marks.exhibits("this table", {})),
         "numbers": {"rows": len(y), **marks.numbers()},
     }
-
-
-def _memberships(checking: Checking, target: str | int | None) -> Iterator[dict[str, Any]]:
-    """For each piece, its rows' clusters; and for `some` rows, their features and known groups too."""
-    some, codes = slice(None, None, _ONE_IN if checking.large else 1), {MISSING: -1}
-    for table, checked in checking:
-        if not len(checked.rows):
-            continue
-        found = outputs(checking.model, checked.matrix)
-        found |= {"some X": checked.matrix[some], "some labels": found["prediction"].to_numpy()[some]}
-        if target is not None:
-            groups = find_labels(table.column(target).gather(checked.rows[some]))
-            found["some groups"] = np.array([codes.setdefault(key, len(codes)) for key in groups.keys])[
-                groups.codes
-            ]
-        yield found
-
-
-def _of_clusters(checking: Checking, target: str | int | None) -> dict[str, Any]:
-    estimator = checking.model.estimator
-    found = gathered_columns(_memberships(checking, target), large=checking.large)
-    labels = found["prediction"]
-    if "outlier_score" in found:
-        before, strays, noun = (
-            estimator.cluster_sizes_ / estimator.cluster_sizes_.sum(),
-            found["outlier_score"] > OUTLYING,
-            "outliers",
-        )
-    else:
-        before, strays, noun = (
-            np.bincount(estimator.labels_ + 1)[1:] / len(estimator.labels_),
-            labels < 0,
-            "noise",
-        )
-    sizes = np.bincount(labels[labels >= 0], minlength=len(before))
-    numbers: dict[str, Any] = {"rows": len(labels), noun: int(strays.sum())}
-    verdict = [
-        f"These {counted(len(labels), 'row')} fall into {np.count_nonzero(sizes):,} of the "
-        f"{counted(len(before), 'cluster')}, and {strays.mean():.1%} are {noun}."
-    ]
-    if noun == "outliers" and len(
-        silhouettes := sampled_silhouettes(found["some X"], found["some labels"], 0)[1]
-    ):
-        numbers |= {
-            "inertia": float(np.square(found["distance"]).sum()),
-            "silhouette": float(silhouettes.mean()),
-        }
-        verdict.append(f"Their silhouette is {numbers['silhouette']:.2f}.")
-    if target is not None:
-        name, known = quoted(checking.first.find(target)), found["some groups"] >= 0
-        numbers["adjusted_rand"] = adjusted_rand_score(
-            found["some groups"][known], found["some labels"][known]
-        )
-        verdict.append(
-            f"Over {counted(int(known.sum()), 'row')}, their agreement with {name} is "
-            f"{numbers['adjusted_rand']:.2f} (adjusted Rand index: 0 is chance, and 1 is perfect)."
-        )
-    shares = {"share": list(map(Share, sizes / len(labels))), "when fitted": list(map(Share, before))}
-    clusters = exhibit("Clusters", {"cluster": range(len(sizes)), "rows": sizes, **shares})
-    return {"verdict": tuple(verdict), "exhibits": (clusters,), "numbers": numbers}
-
-
-def _of_policy(agent: Any, source: Any, options: dict[str, Any]) -> Evaluation:
-    process = open_process(source, **options)
-    if not isinstance(mdp := process.world, MDP):
-        raise ValueError(
-            f"{process.name} does not publish its transitions, so a policy's value cannot be found"
-        )
-    chosen = dict(zip(agent.states_, agent.policy_.tolist(), strict=True))
-    actions, policy, lost = {name: j for j, name in enumerate(mdp.actions)}, np.zeros(mdp.available.shape), []
-    for s in np.flatnonzero(mdp.available.any(axis=1)):
-        own = chosen.get(mdp.states[s], -1)
-        action = actions.get(agent.actions_[own], -1) if own >= 0 else -1
-        if action >= 0 and mdp.available[s, action]:
-            policy[s, action] = 1
-        else:
-            policy[s] = mdp.available[s] / mdp.available[s].sum()
-            lost.append(mdp.states[s])
-    if len(lost) == mdp.available.any(axis=1).sum():
-        raise ValueError(f"the policy knows none of the states of {process.name}, such as {listed(lost, 3)}")
-    best = solve_mdp(mdp, discount=agent.discount)
-    starts = mdp.start > 0
-    value = float(evaluate_policy(mdp, policy, agent.discount)[starts] @ mdp.start[starts])
-    regret = best.start_value - value if best.start_value - value > 2 * best.error_bound else 0.0
-    unknown = (
-        f"the policy has no usable action in {counted(len(lost), 'state')} ({listed(lost)}), so it acts at "
-        "random there; learn again on this process"
-    )
-    estimated = "these values take the log's frequencies as the true probabilities"
-    return Evaluation(
-        method="evaluate",
-        title=f"{type(agent).__name__} on {process.name}",
-        source=process.name,
-        verdict=(value_verdict(value, best.start_value, regret),),
-        warnings=(*told(process.notes, warning=True), *[unknown] * bool(lost)),
-        numbers={"policy_value": value, "optimal_value": best.start_value, "regret": regret},
-        notes=(*told(process.notes, warning=False), *[estimated] * (mdp.counts is not None)),
-        passed=not lost,
-    )

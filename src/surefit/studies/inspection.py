@@ -6,8 +6,8 @@ import numpy as np
 
 from surefit.storage import TableModel, is_model_file
 from surefit.studies.exhibit import Exhibit, exhibit, shown
-from surefit.studies.prediction import is_policy, open_model
-from surefit.studies.qlearn_study import policy_exhibits
+from surefit.studies.policies import is_policy, policy_exhibits
+from surefit.studies.prediction import open_model
 from surefit.studies.running import read, study_function
 from surefit.studies.study import Study
 from surefit.studies.table_inspection import inspect_table

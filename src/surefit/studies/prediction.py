@@ -12,8 +12,7 @@ from surefit.compute import progress
 from surefit.compute.arrays import FloatArray
 from surefit.storage import TableModel, load
 from surefit.storage.table_model import for_every_row
-from surefit.studies.places import read_places
-from surefit.studies.processes import find_states
+from surefit.studies.policies import find_states, is_policy
 from surefit.studies.running import read, read_or_stream
 from surefit.tables import Checked, Dialect, Encoding, LargeTable, Note, Table, Target, beside
 from surefit.tables.drift import Comparison
@@ -85,10 +84,6 @@ def open_model(model: Any) -> Any:
     return load(model) if isinstance(model, str | os.PathLike) else getattr(model, "model", model)
 
 
-def is_policy(model: Any) -> bool:
-    return hasattr(model, "q_table_")
-
-
 class Checking:
     """One pass over a table, whole or in pieces, that encodes it for a model. `notes` come at its end."""
 
@@ -111,6 +106,8 @@ class Checking:
         for table in self.table.pieces(self._task) if isinstance(self.table, LargeTable) else [self.table]:
             checked = comparison.add(table)
             if getattr(self.model.estimator, "metric", None) == "great_circle":
+                from surefit.studies.places import read_places  # it loads DBSCAN
+
                 read_places(table, *encoding.feature_names)
             usable += len(checked.rows)
             yield table, checked

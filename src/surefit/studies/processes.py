@@ -9,11 +9,12 @@ from typing import Any
 import polars as pl
 
 from surefit.reinforcement import BUILT_IN, MDP, gym_bridge
+from surefit.studies.policies import find_states
 from surefit.studies.running import read
 from surefit.tables import Note, Table
 from surefit.tables.frames import is_frame
 from surefit.tables.notes import listed, quoted
-from surefit.tables.spellings import find_labels, label_key
+from surefit.tables.spellings import find_labels
 
 #: The headers that each role goes by. The first four roles are required.
 _HEADERS = {
@@ -142,19 +143,3 @@ def _states_named(states: pl.Series, wanted: Any, option: str) -> list[Any] | No
         missed = wanted[places.is_null().arg_true()[0]]
         raise ValueError(f"{option} names {quoted(missed)}, but the states are {listed(states.sort(), 8)}")
     return states.gather(places).to_list()
-
-
-def find_states(states: Sequence[Any], cells: pl.Series) -> pl.Series:
-    """The index among `states` of each cell, or a gap. A compound state may be typed `(2, 3)` or `2,3`."""
-
-    def keys(texts: pl.Series) -> pl.Series:
-        tidied = pl.col("text").str.replace_all(r"\s*,\s*", ",").str.replace(r"^\s*[(\[](.*)[)\]]\s*$", "$1")
-        return texts.cast(pl.String).to_frame("text").select(label_key(tidied)).to_series()
-
-    names = pl.Series(list(map(str, states)), dtype=pl.String)
-
-    def look_up(known: pl.Series, asked: pl.Series) -> pl.Series:
-        first = known.arg_unique()
-        return asked.replace_strict(known.gather(first), first, default=None, return_dtype=pl.Int64)
-
-    return look_up(names, cells.cast(pl.String)).fill_null(look_up(keys(names), keys(cells)))

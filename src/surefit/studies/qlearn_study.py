@@ -6,13 +6,12 @@ import numpy as np
 
 from surefit.compute.parameters import check_integer, check_number
 from surefit.reinforcement import QLearning, Sarsa
-from surefit.studies.exhibit import Exhibit, shown
+from surefit.studies.exhibit import shown
+from surefit.studies.policies import policy_exhibits, value_verdict
 from surefit.studies.processes import open_process
 from surefit.studies.results import QLearningStudy
 from surefit.studies.running import study_function, told, unwarned
 from surefit.tables.notes import counted
-
-_MOST_STATES_LISTED = 10_000
 
 
 @study_function
@@ -118,40 +117,3 @@ def _verdict(agent: Any) -> list[str]:
         f"The agent took {agent.n_steps_:,} steps in {counted(agent.n_episodes_, 'episode')}{earned}.",
         "The environment does not publish its transitions, so the true regret is unknown.",
     ]
-
-
-def value_verdict(value: float, best: float, regret: float) -> str:
-    if regret == 0:
-        return f"The policy is optimal: it is worth {shown(value)} from the start, and none can do better."
-    return (
-        f"The policy is worth {shown(value)} from the start, which is {shown(regret)} short of the best, "
-        f"{shown(best)}."
-    )
-
-
-def policy_exhibits(agent: Any) -> tuple[Exhibit, ...]:
-    """The map, if there is one, and the Q-table of the states in which the agent has acted."""
-    exact, states = agent.optimum_, np.flatnonzero(agent.visits_.any(axis=1))[:_MOST_STATES_LISTED].tolist()
-    rows = tuple(
-        (
-            str(agent.states_[state]),
-            str(agent.actions_[agent.policy_[state]]),
-            *np.where(agent.visits_[state] > 0, agent.q_table_[state], np.nan)[:50].tolist(),
-            *([float(exact.values[state])] if exact else []),
-        )
-        for state in states
-    )
-    headings = (
-        "state",
-        "action",
-        *(f"Q({name})" for name in agent.actions_[:50]),
-        *["exact value"] * bool(exact),
-    )
-    caption = "Q is the learned value of taking that action in that state, and then following the policy."
-    table = Exhibit("Policy", headings, rows, caption, on_screen=5 if agent.grid_ else 12)
-    if not agent.grid_:
-        return (table,)
-    lines = tuple((line,) for line in agent.grid_.draw(agent.policy_).splitlines())
-    return Exhibit(
-        "Map", ("G goal, H hole, C cliff, # wall",), lines, "Each arrow is the chosen move.", 30
-    ), table

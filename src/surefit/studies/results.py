@@ -140,3 +140,9 @@ class QuantizeStudy(Study):
     quantized: "Quantized"
     #: The result, with a palette.
     image: "Image"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Evaluation(Study):
+    #: False if the table has new categories, shifted columns or many more gaps.
+    passed: bool = True

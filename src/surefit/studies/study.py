@@ -3,10 +3,12 @@
 import dataclasses
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from surefit.compute.convergence import Convergence
 from surefit.studies.exhibit import Exhibit
+
+if TYPE_CHECKING:
+    from surefit.compute.convergence import Convergence
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -34,7 +36,7 @@ class Study:
     numbers: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     columns: dict[str, str] = field(default_factory=dict)
-    convergence: Convergence | None = None
+    convergence: "Convergence | None" = None
     seed: int | None = None
     #: The Python that repeats the study.
     call: str = ""

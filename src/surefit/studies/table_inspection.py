@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from surefit.compute.arrays import FloatArray
-from surefit.compute.threads import single_threaded_blas
 from surefit.studies.exhibit import Exhibit, Score, Share, exhibit, shown
 from surefit.studies.running import told
 from surefit.studies.study import Study
@@ -18,6 +17,7 @@ from surefit.tables.spellings import MISSING, find_labels
 _MOST_NUMBERS = 200
 _MATRIX_ON_SCREEN = 8
 _BLOCK_ROWS = 20_000
+_NARROW = 16
 
 
 def inspect_table(table: Table) -> Study:
@@ -110,19 +110,29 @@ def pairwise_moments(numbers: pl.DataFrame) -> tuple[FloatArray, FloatArray]:
     """
     counts, sums, squares, products = np.zeros((4, numbers.width, numbers.width))
     means = numbers.mean().to_numpy()
-    with single_threaded_blas(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         for block in numbers.iter_slices(_BLOCK_ROWS):
             centred = block.to_numpy() - means
             present = np.isfinite(centred).astype(np.float64)
             centred[present == 0] = 0
-            counts += present.T @ present
-            sums += centred.T @ present
-            squares += (centred**2).T @ present
-            products += centred.T @ centred
+            counts += _cross(present, present)
+            sums += _cross(centred, present)
+            squares += _cross(centred**2, present)
+            products += _cross(centred, centred)
         scatter, own = products - sums * sums.T / counts, squares - sums**2 / counts
         return np.where(counts > 1, scatter / (counts - 1), np.nan), np.clip(
             scatter / np.sqrt(own * own.T), -1, 1
         )
+
+
+def _cross(left: FloatArray, right: FloatArray) -> Any:
+    """`left.T @ right`. Holding BLAS to one thread loads SciPy, which takes longer than a narrow product."""
+    if left.shape[1] <= _NARROW:
+        return np.einsum("ij,ik->jk", left, right)
+    from surefit.compute.threads import single_threaded_blas
+
+    with single_threaded_blas():
+        return left.T @ right
 
 
 def _matrix(title: str, names: list[str], values: FloatArray, kind: type[float]) -> Exhibit:
