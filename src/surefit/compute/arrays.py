@@ -56,7 +56,7 @@ def dense_rows(X: Matrix, picks: Any) -> FloatArray:
 
 
 def values_per_row(X: Matrix) -> float:
-    """How many stored values an average row of an array, a CSR matrix or `SparseRows` holds."""
-    if isinstance(X, np.ndarray):
+    """How many stored values an average row of a table holds."""
+    if not hasattr(X, "indptr"):
         return float(X.shape[1])
     return float((X.indptr[-1] - X.indptr[0]) / max(X.shape[0], 1))

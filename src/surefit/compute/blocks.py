@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from surefit.compute.arrays import Matrix, kernel_rows, slice_rows, values_per_row
+from surefit.compute.arrays import Matrix, kernel_rows, read_only, slice_rows, values_per_row
+from surefit.compute.by_column import Columns
 from surefit.compute.threads import spread, stop_if_abandoned
 
 Result = TypeVar("Result")
@@ -39,7 +40,7 @@ class RowBlocks:
     """The rows of a table, with arrays that hold an entry for each row (targets, weights, outputs).
 
     A block function is called as `function(rows, *companions, *shared)`, with `rows` a read-only array
-    or `SparseRows`. A companion may be None.
+    or `SparseRows`. A companion may be None. `Columns` are turned into rows a block at a time.
 
     >>> import numpy as np
     >>> blocks = RowBlocks(np.ones((1000, 2)), np.full(1000, 0.5))
@@ -48,7 +49,8 @@ class RowBlocks:
     """
 
     def __init__(self, X: Matrix, *companions: NDArray[Any] | None) -> None:
-        self.rows = kernel_rows(X)
+        self._by_column = isinstance(X, Columns)
+        self.rows = X if self._by_column else kernel_rows(X)
         self.companions = companions
         self.n_rows, self.n_columns = self.rows.shape
         self.values_per_row = values_per_row(self.rows)
@@ -58,7 +60,7 @@ class RowBlocks:
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
     ) -> list[Result]:
         """Each block's result, in the order of the rows."""
-        return spread(lambda block: function(*block, *shared), self._cut(ns_per_row, least_rows))
+        return spread(lambda block: self._run(function, block, shared), self._cut(ns_per_row, least_rows))
 
     def sum(
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
@@ -70,7 +72,7 @@ class RowBlocks:
         blocks = self._cut(ns_per_row, least_rows)
         if len(blocks) == 1:
             stop_if_abandoned()
-            return function(*blocks[0], *shared)
+            return self._run(function, blocks[0], shared)
         total: Any = None
         turn = 0
         waiting: dict[int, Result] = {}
@@ -78,7 +80,7 @@ class RowBlocks:
 
         def contribute(index: int) -> None:
             nonlocal total, turn
-            part = function(*blocks[index], *shared)
+            part = self._run(function, blocks[index], shared)
             with lock:
                 waiting[index] = part
                 while turn in waiting:
@@ -101,16 +103,28 @@ class RowBlocks:
         """Change what `fill` wrote."""
         self.map(function, *shared, ns_per_row=ns_per_row)
 
+    def _run(self, function: Callable[..., Result], block: tuple[Any, ...], shared: Any) -> Result:
+        if self._by_column:
+            return function(read_only(self.rows.piece(block[0])), *block[1:], *shared)
+        return function(*block, *shared)
+
     def _cut(self, ns_per_row: float, least_rows: int) -> list[tuple[Any, ...]]:
+        if self._by_column:
+            cuts = spans(self.n_rows, ns_per_row + 0.3 * self.n_columns, least_rows)
+            cuts = max(cuts, self.rows.pieces(least_rows), key=len)
+            return [(span, *self._companions_in(span)) for span in cuts]
         if self.n_rows * ns_per_row < 2 * _HAND_OVER_NS and self.n_rows:
             return [(self.rows, *self.companions)]
         key = ns_per_row, least_rows
         if key not in self._cuts:
             self._cuts[key] = [
-                (slice_rows(self.rows, span), *(None if c is None else c[span] for c in self.companions))
+                (slice_rows(self.rows, span), *self._companions_in(span))
                 for span in spans(self.n_rows, ns_per_row, least_rows)
             ]
         return self._cuts[key]
+
+    def _companions_in(self, span: slice) -> list[Any]:
+        return [None if companion is None else companion[span] for companion in self.companions]
 
 
 def add_results(total: Any, part: Any) -> Any:

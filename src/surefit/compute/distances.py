@@ -84,37 +84,41 @@ def sparse_row_to_all(X: SparseRows, i: int, targets: Targets, squares: FloatArr
         for c in range(len(targets.norms)):
             squares[c] = sparse_row_to_one(X, i, targets.points, targets.norms, c)
         return
-    width = len(squares)
-    for c in range(0, width, _LANES):
-        simd.store(squares, c, simd.splat(0.0))
-    norm = 0.0
-    for entry in range(X.indptr[i], X.indptr[i + 1]):
-        value = np.float64(X.data[entry])
-        norm += value * value
-        for c in range(0, width, _LANES):
-            column = simd.load(targets.transposed, X.indices[entry] * width + c)
-            simd.store(squares, c, simd.fma(column, value, simd.load(squares, c)))
-    for c in range(len(targets.norms)):
-        squares[c] = _expanded(X, i, targets.points, c, norm + targets.norms[c], squares[c])
+    width, k = len(squares), len(targets.norms)
+    values, columns = X.data[X.indptr[i] : X.indptr[i + 1]], X.indices[X.indptr[i] : X.indptr[i + 1]]
+    for first in range(0, width, _LANES):
+        dots, norm = simd.splat(0.0), 0.0
+        for entry in range(len(values)):
+            value = np.float64(values[entry])
+            norm += value * value
+            dots = simd.fma(simd.load(targets.transposed, columns[entry] * width + first), value, dots)
+        both_norms = simd.load_first(targets.norms, first, k - first, dots) + norm
+        expanded = simd.fma(dots, -2, both_norms)
+        simd.store(squares, first, expanded)
+        cancelled = simd.bits(~(expanded >= both_norms * UNCANCELLED))
+        while cancelled:
+            c, cancelled = first + simd.lowest_bit(cancelled), cancelled & (cancelled - 1)
+            if c < k:
+                squares[c] = _by_subtraction(X, i, targets.points, c)
 
 
 @inline
 def sparse_row_to_one(X: SparseRows, i: int, points: FloatArray, norms: FloatArray, c: int) -> float:
     """The squared distance from row i to `points[c]`, whose own square is `norms[c]`."""
     both_norms, dot = norms[c], 0.0
-    for entry in range(X.indptr[i], X.indptr[i + 1]):
-        value = np.float64(X.data[entry])
+    values, columns = X.data[X.indptr[i] : X.indptr[i + 1]], X.indices[X.indptr[i] : X.indptr[i + 1]]
+    point = points[c]
+    for entry in range(len(values)):
+        value = np.float64(values[entry])
         both_norms += value * value
-        dot += value * points[c, X.indices[entry]]
-    return _expanded(X, i, points, c, both_norms, dot)
+        dot += value * point[np.uint64(columns[entry])]
+    square = both_norms - 2 * dot
+    return square if square >= UNCANCELLED * both_norms else _by_subtraction(X, i, points, c)
 
 
 @inline
-def _expanded(X: SparseRows, i: int, points: FloatArray, c: int, both_norms: float, dot: float) -> float:
-    """`|x|² + |y|² - 2x·y`, or direct subtraction in every column where that has cancelled."""
-    square = both_norms - 2 * dot
-    if square >= UNCANCELLED * both_norms:
-        return square
+def _by_subtraction(X: SparseRows, i: int, points: FloatArray, c: int) -> float:
+    """For when `|x|² + |y|² - 2x·y` has cancelled. It visits every column."""
     square, entry = 0.0, X.indptr[i]
     for f in range(points.shape[1]):
         difference = points[c, f]

@@ -8,9 +8,11 @@ from sklearn.utils.validation import check_array, validate_data
 
 from surefit.compute.arrays import FloatArray, Matrix, read_only
 from surefit.compute.blocks import spans
+from surefit.compute.by_column import Columns, is_frame, plain_numbers
 from surefit.compute.jit import kernel
 from surefit.compute.mapped import in_row_order, is_mapped
 from surefit.compute.remote import refuse_dask
+from surefit.compute.sparse_input import canonical
 from surefit.compute.threads import spread
 
 #: Sums of squares of larger values would overflow float64.
@@ -27,6 +29,7 @@ def check_rows(
     dtypes: tuple[type, ...] = _FLOATS,
     accept_sparse: bool = True,
     check_values: bool = True,
+    by_column: bool = False,
 ) -> Matrix:
     """`X` as a C-ordered float array or a canonical CSR matrix, copied only if it is neither.
 
@@ -34,56 +37,64 @@ def check_rows(
 
     Given an estimator, the number and names of the columns are recorded on it (`reset`) or compared
     with those recorded. A caller whose first pass over the rows would itself reveal NaN and infinity
-    may turn `check_values` off, and call `require_finite` if it does.
+    may turn `check_values` off, and call `require_finite` if it does. If it needs the rows only
+    through `RowBlocks`, it may also accept a table stored `by_column` as `Columns`, which is not copied.
     """
-    if not (
-        type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in dtypes and X.flags.c_contiguous
-    ):  # scikit-learn's conversion costs more than a small fit
+    if (rows := _usual_rows(X, dtypes, accept_sparse)) is None:
         refuse_dask(X, "X", estimator if reset else None)
-        if is_mapped(X) and X.ndim == 2 and X.dtype.kind in "biuf":
-            X = in_row_order(X, X.dtype if X.dtype in dtypes else dtypes[0])
         options = {
             "accept_sparse": "csr" if accept_sparse else False,
             "dtype": list(dtypes),
             "order": "C",
             "ensure_all_finite": False,
         }
-        X = (
+        rows = (
             validate_data(estimator, X, reset=reset, **options)
             if estimator is not None
             else check_array(X, **options)
         )
-        if sparse.issparse(X):
-            X = _canonical(X)
+        rows = canonical(rows) if sparse.issparse(rows) else rows
     elif estimator is not None:
-        _match_plain_columns(X, estimator, reset)
+        _match_columns(X, rows.shape[1], estimator, reset)
+    if isinstance(rows, Columns) and (check_values or not by_column):
+        rows = rows.whole()
     if check_values:
-        require_finite(X, getattr(estimator, "feature_names_in_", None))
-    return X
+        require_finite(rows, getattr(estimator, "feature_names_in_", None))
+    return rows
 
 
-def _match_plain_columns(X: FloatArray, estimator: Any, reset: bool) -> None:
-    if hasattr(estimator, "feature_names_in_") or not (
-        reset or X.shape[1] == getattr(estimator, "n_features_in_", None)
-    ):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-    elif reset:
-        estimator.n_features_in_ = X.shape[1]
+def _usual_rows(X: Any, dtypes: tuple[type, ...], accept_sparse: bool) -> Matrix | None:
+    """scikit-learn's conversion costs more than a small fit, so it gets only what is unusual or wrong."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in dtypes and X.flags.c_contiguous:
+        return X
+    if is_mapped(X) and X.ndim == 2 and X.dtype.kind in "biuf":
+        return np.asarray(in_row_order(X, X.dtype if X.dtype in dtypes else dtypes[0]))
+    if isinstance(X, sparse.csr_array | sparse.csr_matrix):
+        return canonical(X) if accept_sparse and X.ndim == 2 and all(X.shape) and X.dtype in dtypes else None
+    return plain_numbers(X, dtypes)
 
 
-def _canonical(X: Matrix) -> Matrix:
-    """Indices in range, sorted and without repeats, leaving the caller's matrix as it is."""
-    parts = (np.ascontiguousarray(part) for part in (X.data, X.indices, X.indptr))
-    X = sparse.csr_array(tuple(parts), shape=X.shape)
-    X.check_format(full_check=True)
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X
+def _match_columns(X: Any, count: int, estimator: Any, reset: bool) -> None:
+    """Settle the usual cases here, and leave the others, with their messages, to scikit-learn."""
+    fitted = getattr(estimator, "feature_names_in_", None)
+    if is_frame(X, "pandas") or is_frame(X, "polars"):
+        names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
+        if reset and set(map(type, names)) == {str} and len(set(names)) == count:
+            estimator.feature_names_in_, estimator.n_features_in_ = np.array(names, object), count
+            return
+        if not reset and fitted is not None and names == list(fitted):
+            return
+    elif fitted is None and (type(X) is np.ndarray or sparse.issparse(X)):
+        if reset:
+            estimator.n_features_in_ = count
+        if count == getattr(estimator, "n_features_in_", None):
+            return
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def require_finite(X: Matrix, column_names: Any = None) -> None:
     """Refuse NaN, infinity and values too large to square, naming the first such cell."""
+    X = X.whole() if isinstance(X, Columns) else X
     values = read_only(X.data if sparse.issparse(X) else X.reshape(-1))
     limit = values.dtype.type(LARGEST_VALUE if values.itemsize == 8 else np.finfo(values.dtype).max)
     parts = spans(len(values), 0.05 * values.itemsize)

@@ -8,7 +8,7 @@ Bounds are float32, in the units of the `Frame`, and always rounded away from th
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -117,6 +117,17 @@ def list_lanes(mask: int, first: int, listed: IntArray, count: int) -> int:
         )
         count += simd.count_bits(byte)
     return count
+
+
+@inline
+def less(a: Any, b: Any) -> Any:
+    """One instruction, where `min` takes several to handle NaN."""
+    return a if a < b else b
+
+
+@inline
+def more(a: Any, b: Any) -> Any:
+    return a if a > b else b
 
 
 @inline

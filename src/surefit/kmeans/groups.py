@@ -19,7 +19,7 @@ from surefit.compute.mapped import is_mapped
 from surefit.compute.panels import Frame, load_squares, row_starts, transpose_squares
 from surefit.compute.simd import Vector
 from surefit.compute.tile import HEIGHT
-from surefit.kmeans.bounds import FAR_SQUARE, LANES, NEAR_SQUARE, Rows, Screen, bracket
+from surefit.kmeans.bounds import FAR_SQUARE, LANES, NEAR_SQUARE, Rows, Screen, bracket, less, more
 
 #: The bounds take at most this many bytes, or half the size of rows held in memory if that is more.
 MOST_BYTES = 256 * 2**20
@@ -176,16 +176,16 @@ def _settled(
             square = _square(row, screen, c) + norm
             label = c if square < best else label
             best, second, least = (
-                _less(square, best),
-                _less(_more(best, square), second),
-                _less(square, least),
+                less(square, best),
+                less(more(best, square), second),
+                less(square, least),
             )
         squares[f] = least
     for first in range(0, count, LANES):
         simd.store(squares, first, _in_steps(simd.load(squares, first), norm, screen, groups))
     for f in range(np.uint64(count)):
         group = np.uint32(failing[f])
-        stored[group] = _less(squares[f] + groups.travelled[group], np.float32(_MOST_STEPS))
+        stored[group] = less(squares[f] + groups.travelled[group], np.float32(_MOST_STEPS))
 
     upper, lower_measured = bracket(simd.splat(best), simd.splat(second), norms, screen)
     rows.labels[i], rows.upper[i] = label, upper[0]
@@ -196,7 +196,7 @@ def _settled(
 @inline
 def _list_failing(stored: IntArray, upper: float, groups: Groups, failing: IntArray) -> tuple[int, int]:
     """List the groups whose bound is not above `upper`. Return how many, and the least bound of the rest."""
-    limit = _less(upper * groups.steps_per_unit + 1, np.float64(_MOST_STEPS))
+    limit = less(upper * groups.steps_per_unit + 1, np.float64(_MOST_STEPS))
     count, rest = np.uint64(0), simd.fill(stored, _MOST_STEPS)
     for first in range(0, len(stored), 64):
         unsafe = 0
@@ -215,17 +215,6 @@ def _list_failing(stored: IntArray, upper: float, groups: Groups, failing: IntAr
                 break
         count = end
     return np.int64(count), simd.smallest(rest)  # type: ignore[return-value]
-
-
-@inline
-def _less(a: Any, b: Any) -> Any:
-    """One instruction, where `min` takes several to handle NaN."""
-    return a if a < b else b
-
-
-@inline
-def _more(a: Any, b: Any) -> Any:
-    return a if a > b else b
 
 
 @inline

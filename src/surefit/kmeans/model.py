@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, read_only
 from surefit.compute.distances import distances_to
-from surefit.compute.inputs import check_rows, check_weights
+from surefit.compute.inputs import check_rows, check_weights, require_finite
 from surefit.compute.lazy import by_partition
 from surefit.compute.mapped import is_mapped
 from surefit.compute.parameters import check_integer
@@ -19,7 +19,7 @@ from surefit.compute.remote import is_dask
 from surefit.kmeans import cluster
 from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.search import Search
-from surefit.kmeans.sums import Sums, own_squares
+from surefit.kmeans.sums import own_squares
 
 #: Centres of float32 rows stay float64 if rounding them would raise the inertia by more than this share.
 _HARMLESS_ROUNDING = 1e-9
@@ -35,7 +35,7 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     @by_partition
     def predict(self, X: Any) -> IntArray:
         """The index of each row's nearest centre."""
-        return nearest_centres(*self._rows_and_centres(X))
+        return self._search(*self._rows_and_centres(X, checked=False)).labels
 
     @by_partition
     def transform(self, X: Any) -> FloatArray:
@@ -52,9 +52,12 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         if is_dask(X):
             centres = self._rows_and_centres(stand_in(X))[1]
             return -cluster.inertia(check_partitions(X, None, None, sample_weight), centres)
-        X, centres = self._rows_and_centres(X)
-        sums = Sums.of(X, check_weights(sample_weight, X.shape[0]), nearest_centres(X, centres), centres)
-        return -float(sums.squares.sum())
+        X, centres = self._rows_and_centres(X, checked=False)
+        weights, squares = (
+            check_weights(sample_weight, X.shape[0]),
+            own_squares(X, self._search(X, centres).labels, centres),
+        )
+        return -float((squares if weights is None else weights * squares).sum())
 
     @by_partition
     def outlier_score(self, X: Any) -> FloatArray:
@@ -71,10 +74,17 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         with np.errstate(divide="ignore"):
             return np.divide(distances, radii[labels], out=distances, where=distances > 0)
 
-    def _rows_and_centres(self, X: Any) -> tuple[Matrix, FloatArray]:
+    def _search(self, X: Matrix, centres: FloatArray) -> Search:
+        """Of rows not yet checked. Any NaN or infinity in one spoils its distances."""
+        search = Search(X, None, centres, once=True)
+        if not search.upper.max() < np.inf:
+            require_finite(X, getattr(self, "feature_names_in_", None))
+        return search
+
+    def _rows_and_centres(self, X: Any, *, checked: bool = True) -> tuple[Matrix, FloatArray]:
         if not hasattr(self, "cluster_centers_"):
             check_is_fitted(self, "cluster_centers_")
-        X = check_rows(X, self, reset=False)
+        X = check_rows(X, self, reset=False, check_values=checked, by_column=True)
         centres = np.require(self.cluster_centers_, np.float64, ["C", "W"])
         if centres.shape[1:] != X.shape[1:] or not len(centres):
             raise ValueError(f"cluster_centers_ has shape {centres.shape}, but X has {X.shape[1]} columns")

@@ -18,7 +18,18 @@ from surefit.compute.jit import inline, kernel
 from surefit.compute.panels import Frame, empty_panel, pack
 from surefit.compute.simd import Vector
 from surefit.compute.tile import HEIGHT, padded_dot_tile, squared_tile
-from surefit.kmeans.bounds import LANES, Drift, Rows, Screen, bracket, list_lanes, loosen, set_exactly
+from surefit.kmeans.bounds import (
+    LANES,
+    Drift,
+    Rows,
+    Screen,
+    bracket,
+    less,
+    list_lanes,
+    loosen,
+    more,
+    set_exactly,
+)
 from surefit.kmeans.groups import measure_failing, prefetch_row, renew_from_tiles
 from surefit.kmeans.sums import move_row
 
@@ -31,12 +42,14 @@ class Scratch(NamedTuple):
 
     panel: FloatArray
     exact_panel: FloatArray
+    found: Rows  # for the rows of a panel
     lists: IntArray  # of a chunk: the labels before, the suspects, and the rows in doubt
 
     @staticmethod
     def for_columns(count: int) -> "Scratch":
         lists = np.zeros((3, _CHUNK + 2 * LANES), np.int32)
-        return Scratch(empty_panel(count, np.float32), empty_panel(count, np.float64), lists)
+        found = Rows(np.empty(LANES, np.int32), np.empty(LANES, np.float32), np.empty(LANES, np.float32))
+        return Scratch(empty_panel(count, np.float32), empty_panel(count, np.float64), found, lists)
 
 
 @kernel
@@ -67,7 +80,7 @@ def reassign_dense(
         n_doubts = 0
         for first in range(0, count, LANES):
             n_doubts = _screen_panel(
-                X, suspects[:count], first, rows, screen, frame, scratch.panel, elkan, doubts, n_doubts
+                X, suspects[:count], first, rows, screen, frame, scratch, elkan, doubts, n_doubts
             )
         for first in range(0, n_doubts, simd.lanes(scratch.exact_panel)):
             _settle_panel(X, doubts[first:n_doubts], rows, centres, frame.scale, scratch.exact_panel)
@@ -98,7 +111,7 @@ def reassign_sparse(
             best, second, label = np.inf, np.inf, 0
             for c in range(len(targets.norms)):
                 label = c if squares[c] < best else label
-                best, second = min(best, squares[c]), min(second, max(best, squares[c]))
+                best, second = less(squares[c], best), less(more(best, squares[c]), second)
             changed += label != rows.labels[i]
             set_exactly(rows, i, label, best, second, scale)
     return changed
@@ -181,12 +194,12 @@ def _screen_panel(
     rows: Rows,
     screen: Screen,
     frame: Frame,
-    panel: FloatArray,
+    scratch: Scratch,
     elkan: Any,
     doubts: IntArray,
     n_doubts: int,
 ) -> int:
-    d = X.shape[1]
+    d, panel = X.shape[1], scratch.panel
     upcoming = picks[first + LANES : first + 2 * LANES]
     norms = pack(X, picks, first, frame, panel)
     # Points on a map and colours deserve tiles with no loop over the columns.
@@ -200,17 +213,31 @@ def _screen_panel(
     if elkan is not None:
         renew_from_tiles(elkan[0], picks, first, norms, screen, elkan[1], elkan[2].by_lane)
 
-    # Spare lanes repeat the last row, and so write what it does.
-    picked = simd.load_first(picks, first, len(picks) - first, label)
-    picked = simd.where(simd.lane_numbers(picked) < len(picks) - first, picked, picks[-1])
-    for lane in range(LANES):
-        i = np.uint32(picked[lane])
-        rows.labels[i], rows.upper[i], rows.lower[i] = label[lane], upper[lane], lower[lane]
-    in_doubt = simd.bits(~(upper < lower)) & ((1 << min(LANES, len(picks) - first)) - 1)
+    count = min(LANES, len(picks) - first)
+    if count == LANES and picks[first + count - 1] - picks[first] == LANES - 1:
+        _store(rows, picks[first], label, upper, lower)
+    else:
+        found = scratch.found
+        _store(found, 0, label, upper, lower)
+        for lane in range(count):
+            i = np.uint32(picks[np.uint64(first + lane)])
+            rows.labels[i], rows.upper[i], rows.lower[i] = (
+                found.labels[lane],
+                found.upper[lane],
+                found.lower[lane],
+            )
+    in_doubt = simd.bits(~(upper < lower)) & ((1 << count) - 1)
     while in_doubt:
         doubts[n_doubts] = picks[first + simd.lowest_bit(in_doubt)]
         n_doubts, in_doubt = n_doubts + 1, in_doubt & (in_doubt - 1)
     return n_doubts
+
+
+@inline
+def _store(rows: Rows, first: int, labels: Vector, upper: Vector, lower: Vector) -> None:
+    simd.store(rows.labels, first, labels)
+    simd.store(rows.upper, first, upper)
+    simd.store(rows.lower, first, lower)
 
 
 @inline

@@ -32,10 +32,9 @@ class Search:
     ) -> None:
         (n, d), k = X.shape, len(centres)
         self.centres = centres
-        self.dense = isinstance(X, np.ndarray)
-        self.labels = np.zeros(n, np.int32)
-        # These overlap, so every row starts as a suspect.
-        self.upper, self._lower = np.zeros(n, np.float32), np.zeros(n, np.float32)
+        self.dense = not hasattr(X, "indptr")
+        self.labels = np.empty(n, np.int32)
+        self.upper, self._lower = np.empty(n, np.float32), np.empty(n, np.float32)
         self._frame = Frame.around(centres[:: 1 + k // 64], X.dtype) if self.dense else _sparse_frame(X)
         self._drift = Drift(np.zeros(k, np.float32), 0.0, 0.0)
         self._elkan = GroupBounds.if_worthwhile(X, centres, self._frame) if self.dense and not once else None
@@ -48,7 +47,9 @@ class Search:
         self._blocks = RowBlocks(X, weights, self.labels, self.upper, self._lower, group_bounds)
         self._cost = 2 + 0.03 * k + self._blocks.values_per_row * (0.2 + k * (0.01 if self.dense else 0.3))
         self._scratch: dict[int, tuple[Scratch, Any]] = {}
+        self._fresh = True
         self._reassign(None)
+        self._fresh = False
 
     def move_to(self, centres: FloatArray, sums: Sums | None = None) -> tuple[int, float]:
         """Return how many rows change cluster, and the centres' summed squared shift.
@@ -101,7 +102,7 @@ class Search:
             (self.centres, _NO_TABLE) if sums is None else (sums.anchors, empty_table(self.centres))
         )
         ledger = *each_weight(weights), anchors, moved
-        rows = Rows(labels, upper, lower)
+        rows = self._known(labels, upper, lower, group_bounds)
         return reassign_dense(
             X, rows, self._drift, self.centres, screen, self._frame, scratch, elkan, ledger
         ), moved
@@ -117,9 +118,19 @@ class Search:
         targets: Targets,
     ) -> int:
         lists, squares = self._own_scratch(0)[0].lists, np.empty(targets.transposed.shape[1])
-        return reassign_sparse(
-            X, Rows(labels, upper, lower), self._drift, targets, self._frame.scale, lists, squares
-        )
+        rows = self._known(labels, upper, lower, None)
+        return reassign_sparse(X, rows, self._drift, targets, self._frame.scale, lists, squares)
+
+    def _known(self, labels: IntArray, upper: FloatArray, lower: FloatArray, group_bounds: Any) -> Rows:
+        """At first nothing is: bounds of 0 overlap, so every row is a suspect.
+
+        Each thread clears its own rows. Reading untouched memory before writing it would fault twice.
+        """
+        if self._fresh:
+            labels[:] = upper[:] = lower[:] = 0
+            if group_bounds is not None:
+                group_bounds[:] = 0
+        return Rows(labels, upper, lower)
 
     def _own_scratch(self, n_columns: int) -> tuple[Scratch, Any]:
         if (thread := threading.get_ident()) not in self._scratch:

@@ -124,8 +124,10 @@ def _add_dense(X: FloatArray, i: int, weight: float, anchors: FloatArray, table:
 
 
 def _add_sparse(X: SparseRows, i: int, weight: float, anchors: FloatArray, table: FloatArray, c: int) -> None:
-    for entry in range(X.indptr[i], X.indptr[i + 1]):
-        table[c, _TOTALS + X.indices[entry]] += weight * X.data[entry]
+    values, columns = X.data[X.indptr[i] : X.indptr[i + 1]], X.indices[X.indptr[i] : X.indptr[i + 1]]
+    sums = table[c, _TOTALS:]
+    for entry in range(len(values)):
+        sums[np.uint64(columns[entry])] += weight * values[entry]
 
 
 square_to = by_layout(_dense_square_to, _sparse_square_to)

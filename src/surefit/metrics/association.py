@@ -61,7 +61,7 @@ def _scatter(x: Any, y: Any, sample_weight: Any) -> tuple[Scatter, FloatArray]:
                 f"x and y must be two columns of one length, not of shapes {x.shape} and {y.shape}"
             )
         table = np.column_stack([x, y])
-    elif np.ndim(x) != 2:
+    elif len(np.shape(x)) != 2:
         raise ValueError("give two columns, or one table with a row for each observation")
     elif (table := check_rows(x)).shape[1] > _MOST_COLUMNS:
         raise ValueError(
