@@ -29,12 +29,14 @@ _STIFFNESS = 0.1  # as a share of a row's squared length
 
 
 def _typical_row(X: Matrix, centred: bool) -> tuple[FloatArray, float]:
-    """A centre (empty for none), and a typical row's squared distance from it. Outliers are left out."""
+    """A centre (empty if sparse), and a typical row's squared distance from it. Outliers are left out."""
     sample = X if X.shape[0] < 256 else X[:: X.shape[0] // 256 + 1]
-    centred = centred and isinstance(X, np.ndarray)
     while True:
-        centre = sample.mean(axis=0, dtype=np.float64) if centred else np.empty(0)
-        lengths = squared_norms(sample - centre if centred else sample)
+        if isinstance(X, np.ndarray):
+            centre = sample.mean(axis=0, dtype=np.float64) * centred
+            lengths = squared_norms(sample - centre)
+        else:
+            centre, lengths = np.empty(0), squared_norms(sample)
         usual = lengths <= 100 * np.sort(lengths)[len(lengths) // 2]
         if usual.all() or not lengths[usual].any():
             return centre, float(lengths.mean())

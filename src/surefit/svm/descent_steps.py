@@ -6,7 +6,7 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.columns import entries, entry
-from surefit.compute.jit import inline, kernel
+from surefit.compute.jit import by_layout, inline, kernel
 
 
 class Coordinates(NamedTuple):
@@ -35,12 +35,51 @@ class Sweep(NamedTuple):
 
 
 @inline(reorder=True)
-def _centred(rows: Any, i: int, place: int, centre: FloatArray) -> tuple[int, float]:
-    column, value = entry(rows, i, place)
-    return column, value - centre[column] if len(centre) else value
+def _in_any_order(total: float, a: float, b: float) -> float:
+    """A sum of these runs in vectors, which suits dense rows but is slower for sparse ones."""
+    return total + a * b
 
 
-@kernel(reorder=True)
+def _dense_score(rows: Any, i: int, centre: FloatArray, coef: FloatArray) -> float:
+    score = 0.0
+    for column in range(len(coef)):
+        score = _in_any_order(score, coef[column], rows[i, column] - centre[column])
+    return score
+
+
+def _sparse_score(rows: Any, i: int, centre: FloatArray, coef: FloatArray) -> float:
+    score = 0.0
+    for place in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+        score += coef[np.uint64(rows.indices[place])] * rows.data[place]
+    return score
+
+
+def _dense_add(rows: Any, i: int, centre: FloatArray, coef: FloatArray, move: float) -> None:
+    for column in range(len(coef)):
+        coef[column] += move * (rows[i, column] - centre[column])
+
+
+def _sparse_add(rows: Any, i: int, centre: FloatArray, coef: FloatArray, move: float) -> None:
+    for place in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+        coef[np.uint64(rows.indices[place])] += move * rows.data[place]
+
+
+# Sparse rows have no centre.
+_score = by_layout(_dense_score, _sparse_score)
+_add = by_layout(_dense_add, _sparse_add)
+
+
+@inline
+def _squared_length(rows: Any, i: int, centre: FloatArray) -> float:
+    total = 0.0
+    for place in range(*entries(rows, i)):
+        column, value = entry(rows, i, place)
+        value -= centre[column] if len(centre) else 0.0
+        total = _in_any_order(total, value, value)
+    return total
+
+
+@kernel
 def descend(
     rows: Any,
     centre: FloatArray,
@@ -64,11 +103,7 @@ def descend(
         kept, violation = 0, 0.0
         for k in range(in_play):
             i = order[k]
-            begin, end = entries(rows, i)
-            score = intercept + stiffness * imbalance
-            for place in range(begin, end):
-                column, value = _centred(rows, i, place, centre)
-                score += coef[column] * value
+            score = intercept + stiffness * imbalance + _score(rows, i, centre, coef)
             wish = 1 - signs[i] * score - ridges[i] * alphas[i]
             if (alphas[i] == 0 and wish < 0) or (alphas[i] == ceilings[i] and wish > 0):
                 if abs(wish) > last_violation:  # pressed so hard against its bound that it can sit out
@@ -76,16 +111,11 @@ def descend(
             else:
                 violation = max(violation, abs(wish))
                 if curvatures[i] == 0:
-                    curvature = stiffness + ridges[i] + 1e-300
-                    for place in range(begin, end):
-                        curvature += _centred(rows, i, place, centre)[1] ** 2
-                    curvatures[i] = curvature
+                    curvatures[i] = _squared_length(rows, i, centre) + stiffness + ridges[i] + 1e-300
                 alpha = min(max(alphas[i] + wish / curvatures[i], 0.0), ceilings[i])
                 move, alphas[i] = (alpha - alphas[i]) * signs[i], alpha
                 imbalance += move
-                for place in range(begin, end):
-                    column, value = _centred(rows, i, place, centre)
-                    coef[column] += move * value
+                _add(rows, i, centre, coef, move)
             order[k], order[kept] = order[kept], i
             kept += 1
         intercept += stiffness * imbalance

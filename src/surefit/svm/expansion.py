@@ -1,5 +1,6 @@
 """Decisions on new rows, `Σ α y K(support vector, x) + b`, for every pair of classes."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from surefit.compute.arrays import FloatArray, IntArray, Matrix, values_per_row
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, kernel_rows, values_per_row
 from surefit.compute.blocks import spans
 from surefit.compute.threads import single_threaded_blas, spread
-from surefit.svm.kernel_function import Kernel, padded
-from surefit.svm.placing import Placed, Space, place_a_few
+from surefit.svm.kernel_function import Kernel, padded, squared_norms
+from surefit.svm.placing import Placed, Space, formula_of
+from surefit.svm.plain_decisions import add_decisions
 
 _BLOCK_VALUES = 2**20  # held at once by each thread
-_FEW_ROWS = 64
+_FEW_ROWS, _PLAIN_NS = 4, 150e3  # up to either, tiles do not repay laying them out
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,17 @@ class Expansion:
     def from_values(self, values: FloatArray) -> FloatArray:
         """Decisions of shape `(rows, pairs)`, from kernel values of shape `(support vectors, rows)`."""
         ends = np.cumsum(self.n_support)
-        # parts[c, r] is what the vectors of class c add to its contest with its r-th rival.
         parts = np.empty((len(ends), len(ends) - 1, values.shape[1]))
         with single_threaded_blas():
             for part, start, end in zip(parts, ends - self.n_support, ends, strict=True):
                 np.matmul(self.dual_coef[:, start:end], values[start:end], out=part)
-        first, second = np.nonzero(~np.tri(len(ends), dtype=bool))
-        return (parts[first, second - 1] + parts[second, first]).T + self.intercept
+        return self._from_parts(parts)
+
+    def _from_parts(self, parts: FloatArray) -> FloatArray:
+        """`parts[c, r]` is what the vectors of class c add to its contest with its r-th rival."""
+        firsts, seconds = _places_of_parts(len(parts))
+        parts = parts.reshape(-1, parts.shape[2])
+        return (parts.take(firsts, axis=0) + parts.take(seconds, axis=0)).T + self.intercept  # type: ignore[no-any-return]
 
     def by_blocks(self, finish_block: Callable[[slice], NDArray[Any]], n_rows: int) -> NDArray[Any]:
         """Join the results of blocks of rows that are small enough for their kernel values to be held."""
@@ -56,8 +62,8 @@ class Expansion:
         n_rows = X.shape[0]
         if not vectors.shape[0]:
             return finish(np.tile(self.intercept, (n_rows, 1)))
-        if n_rows <= _FEW_ROWS and (placed := place_a_few(vectors, X, kernel)):
-            return finish(self._from_rows(*placed))
+        if (decisions := self._plainly(kernel, vectors, X)) is not None:
+            return finish(decisions)
         space = Space(vectors, kernel)
         exact = space.place(vectors, np.float64)
 
@@ -84,6 +90,21 @@ class Expansion:
 
         return np.concatenate(spread(screened, blocks))
 
+    def _plainly(self, kernel: Kernel, vectors: Matrix, X: Matrix) -> FloatArray | None:
+        """Decisions on a few rows. None if there are more, or if their squares would cancel."""
+        (n_rows, n_columns), n_classes = X.shape, len(self.n_support)
+        dense = isinstance(vectors, np.ndarray)
+        ns_per_row = vectors.shape[0] * (10 + n_classes + values_per_row(vectors) / (4 if dense else 1))
+        if n_rows > _FEW_ROWS and n_rows * (ns_per_row + n_columns) > _PLAIN_NS:
+            return None
+        rows = np.array(X if isinstance(X, np.ndarray) else X.toarray(), np.float64, order="C")
+        norms, parts = squared_norms(rows), np.zeros((n_classes, n_classes - 1, n_rows))
+        if not dense and kernel.name == "rbf" and kernel.gamma * norms.max() > 100:
+            return None
+        formula = formula_of(kernel)
+        add_decisions(formula, kernel_rows(vectors), self.dual_coef, self.n_support, rows, norms, parts)
+        return self._from_parts(parts)
+
     def _from_rows(self, vectors: Placed, rows: Placed) -> FloatArray:
         sources, targets = np.arange(vectors.points.rows.shape[0]), np.arange(rows.points.rows.shape[0])
         if len(self.intercept) == 1:
@@ -101,3 +122,9 @@ class Expansion:
         roundings = math.sqrt(vectors.longest_sparse_row or vectors.points.rows.shape[1]) + 2
         sizes = np.abs(self.dual_coef[0]) * (5 * vectors.reach + 2)
         return roundings * float(np.finfo(np.float32).eps) / 2 * float(sizes.sum())
+
+
+@functools.cache
+def _places_of_parts(n_classes: int) -> tuple[IntArray, IntArray]:
+    first, second = np.triu_indices(n_classes, 1)
+    return first * (n_classes - 1) + second - 1, second * (n_classes - 1) + first

@@ -183,7 +183,7 @@ def minimise(
 ) -> tuple[bool, int, int]:
     """Record each round's gap. Return whether the `Goal` was met, and the numbers of steps and rounds."""
     most_violation, most_gap, most_steps = goal
-    steps = rounds = 0
+    steps, rounds, converged = 0, 0, False
     while True:
         for i in range(n):
             work.pulls[i] = (not squared) * work.alphas[i] + work.costs[i] * (1 - work.margins[i]) / width
@@ -200,8 +200,12 @@ def minimise(
             work.margins[i] = dot(work.rows, i, work.parameters)
         violation, gap = _measure(work, work.costs[:n], squared)
         history[rounds], rounds = gap, rounds + 1
-        converged = violation <= most_violation and gap <= most_gap
-        if converged or steps >= most_steps or rounds == len(history):
+        # The gap is of the second order in the multipliers' error, which one more round makes far smaller.
+        polished, converged = (
+            converged or violation <= most_gap,
+            violation <= most_violation and gap <= most_gap,
+        )
+        if (converged and polished) or steps >= most_steps or rounds == len(history):
             return converged, steps, rounds
         if not squared:  # a narrower width needs fewer rounds, but harder ones
             width = max(width / (3 if steps - before > 2 else 16), _NARROWEST)

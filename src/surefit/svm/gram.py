@@ -11,11 +11,13 @@ from surefit.compute.arrays import FloatArray, Matrix
 from surefit.svm.kernel_function import Kernel, check_no_overflow, padded
 from surefit.svm.kernel_matrix import CachedMatrix, ComputedMatrix, KernelMatrix, StoredMatrix
 from surefit.svm.placing import Placed, Space
+from surefit.svm.working_set import USUAL_SET
 
 #: Rows to compute kernel values from, or the values themselves.
 Values: TypeAlias = Placed | FloatArray
 
 _WORTH_STORING_NS = 2.0  # a value that is quicker than this is as well computed again as fetched
+_DEAR_NS = 1e6
 
 
 @dataclass
@@ -68,17 +70,23 @@ class Gram:
             return 0
         return min(self.n_bytes, n_rows * padded(n_rows, rows.dtype) * rows.dtype.itemsize)
 
+    def is_dear(self, n_rows: int) -> bool:
+        """Whether the values among this many of the rows take longer than the Python that asks for them."""
+        rows = self.quick_values
+        return not isinstance(rows, np.ndarray) and n_rows**2 * rows.ns_per_value > _DEAR_NS
+
     def quick(self, n_rows: int) -> KernelMatrix:
-        return _open(self.quick_values, self.cache_bytes(n_rows))
+        return self._open(self.quick_values, n_rows)
 
     def exact(self, n_rows: int = 0) -> KernelMatrix:
         with self._lock:
             if self._exact_values is None:
                 self._exact_values = self.make_exact()
-        return _open(self._exact_values, self.cache_bytes(n_rows))
+        return self._open(self._exact_values, n_rows)
 
-
-def _open(values: Values, n_bytes: int) -> KernelMatrix:
-    if isinstance(values, np.ndarray):
-        return StoredMatrix(values)
-    return CachedMatrix(values, n_bytes) if n_bytes else ComputedMatrix(values)
+    def _open(self, values: Values, n_rows: int) -> KernelMatrix:
+        if isinstance(values, np.ndarray):
+            return StoredMatrix(values)
+        # A problem that fits in one working set asks for its values once.
+        n_bytes = self.cache_bytes(n_rows) if n_rows > USUAL_SET else 0
+        return CachedMatrix(values, n_bytes) if n_bytes else ComputedMatrix(values)

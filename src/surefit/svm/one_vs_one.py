@@ -5,7 +5,7 @@ Pairs are in the order (0, 1), (0, 2), ..., (1, 2), ..., and a positive decision
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,8 +20,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ROWS_PER_THREAD = 2000  # that a single problem needs to keep a thread busy
-# Below these, threads would mostly wait for the interpreter: over all problems, and in each.
-_LEAST_KERNEL_ROWS, _LEAST_LINEAR_VALUES, _LEAST_COMPACT_VALUES = 2000, 300_000, 10_000
+# In problems smaller than these, threads would mostly wait for the interpreter.
+_LEAST_KERNEL_ROWS, _LEAST_LINEAR_VALUES, _LEAST_COMPACT_VALUES = 450, 300_000, 10_000
 
 
 class Pair(NamedTuple):
@@ -69,7 +69,7 @@ def side_by_side(
         at_once = min(at_once, table.n_bytes // each)
     in_turn = at_once < thread_count() and at_once <= max(n_rows // _ROWS_PER_THREAD, 1)
     if isinstance(table, Gram):
-        too_small = n_rows * len(items) < _LEAST_KERNEL_ROWS
+        too_small = n_rows < _LEAST_KERNEL_ROWS and not table.is_dear(n_rows)
     elif is_compact(n_rows, table):  # each is one compiled call, on one thread
         in_turn, too_small = False, n_rows * table.shape[1] < _LEAST_COMPACT_VALUES
     else:
@@ -78,21 +78,3 @@ def side_by_side(
         return [solve(item) for item in items]
     with limit_threads(at_once):
         return spread(solve, items)
-
-
-def class_scores(decisions: FloatArray, n_classes: int, *, break_ties: bool = True) -> FloatArray:
-    """From decisions of shape `(rows, pairs)`, the contests that each class wins.
-
-    To break ties, the sum of a class's decisions is squeezed into (-1/3, 1/3) and added.
-    """
-    votes, sums = np.zeros((2, n_classes, len(decisions)))
-    contests: Any = decisions.T
-    for first in range(n_classes - 1):
-        own, contests = contests[: n_classes - first - 1], contests[n_classes - first - 1 :]
-        won = own > 0
-        votes[first] += won.sum(axis=0)
-        votes[first + 1 :] += ~won
-        if break_ties:
-            sums[first] += own.sum(axis=0)
-            sums[first + 1 :] -= own
-    return (votes + sums / (3 * (np.abs(sums) + 1))).T  # type: ignore[no-any-return]

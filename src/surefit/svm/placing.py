@@ -131,17 +131,9 @@ class Space:
         )
 
 
-def place_a_few(sources: Matrix, targets: Matrix, kernel: Kernel) -> tuple[Placed, Placed] | None:
-    """Both in float64 and as they are, for too few targets to repay a `Space`. None if that is unsafe."""
-    if not sparse.issparse(sources) or sources.shape[1] < _MANY_COLUMNS:
-        first, second = (X.toarray() if sparse.issparse(X) else X for X in (sources, targets))
-        return _place_dense(first, kernel), _place_dense(second, kernel)
-    near = _place_sparse(sources, kernel, np.float64)
-    if kernel.name == "rbf" and near.reach.max() > _CANCELS[4]:
-        return None
-    return near, _place_sparse(
-        targets if sparse.issparse(targets) else sparse.csr_array(targets), kernel, np.float64
-    )
+def formula_of(kernel: Kernel) -> Formula:
+    """For rows as they were given."""
+    return Formula(_KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree)
 
 
 def _place_sparse(X: Matrix, kernel: Kernel, dtype: Any) -> Placed:
@@ -158,8 +150,7 @@ def _place_sparse(X: Matrix, kernel: Kernel, dtype: Any) -> Placed:
 def _place_dense(X: FloatArray, kernel: Kernel) -> Placed:
     """Dense rows in float64 need no preparation, and so no copy."""
     points = Points(read_only(np.ascontiguousarray(X, np.float64)), np.zeros(len(X)))
-    formula = Formula(_KINDS[kernel.name], kernel.gamma, kernel.coef0, kernel.degree)
-    return Placed(points, formula, _NO_FLOATS)
+    return Placed(points, formula_of(kernel), _NO_FLOATS)
 
 
 def _place_wide(placed: Placed, like: Placed | None) -> Placed:

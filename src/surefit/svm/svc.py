@@ -16,9 +16,10 @@ from surefit.compute.lazy import ClassifierMixin, by_partition
 from surefit.linear.prediction import linear_scores, require_floats
 from surefit.svm.expansion import Expansion
 from surefit.svm.kernel_function import check_no_overflow
-from surefit.svm.one_vs_one import Pair, class_pairs, class_scores, members_of, pair_of, side_by_side
+from surefit.svm.one_vs_one import Pair, class_pairs, members_of, pair_of, side_by_side
 from surefit.svm.solution import InseparableError, Solution, worst
 from surefit.svm.training import Training, call_kernel, check_parameters, kernel_of
+from surefit.svm.votes import class_scores
 
 
 class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -185,7 +186,9 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = check_rows(X, self, reset=False, check_values=self.kernel != "precomputed")
         self._check_shapes()
         expansion = Expansion(
-            np.array(self.dual_coef_, np.float64, order="C"), self.intercept_, self.n_support_
+            np.array(self.dual_coef_, np.float64, order="C"),
+            self.intercept_,
+            np.array(self.n_support_, np.intp),
         )
         if self.kernel == "linear":
             return finish(linear_scores(X, self.coef_, self.intercept_))
@@ -201,9 +204,17 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _check_shapes(self) -> None:
         """What the compiled loops rely on."""
-        count = len(self.support_)
+        n_classes, count = len(self.classes_), len(self.support_)
+        counts = np.asarray(self.n_support_)
+        if (
+            counts.dtype.kind != "i"
+            or counts.shape != (n_classes,)
+            or counts.min() < 0
+            or counts.sum() != count
+        ):
+            raise ValueError(f"n_support_ should share {count} support vectors between {n_classes} classes")
         vectors = (0, 0) if self.kernel == "precomputed" else (count, self.n_features_in_)
-        if self.support_vectors_.shape != vectors or self.dual_coef_.shape != (len(self.classes_) - 1, count):
+        if self.support_vectors_.shape != vectors or self.dual_coef_.shape != (n_classes - 1, count):
             raise ValueError(
                 "the fitted arrays disagree with one another or with the kernel; fit the SVC again"
             )
@@ -221,16 +232,9 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if vectors.shape[0]:
             check_rows(vectors)
         limit = self.n_features_in_ if self.kernel == "precomputed" else self.shape_fit_[0]
-        support, counts = np.asarray(self.support_), np.asarray(self.n_support_)
+        support = np.asarray(self.support_)
         if support.dtype.kind != "i" or support.ndim != 1 or ((support < 0) | (support >= limit)).any():
             raise ValueError(f"support_ should hold row numbers below {limit}")
-        if (
-            counts.dtype.kind != "i"
-            or counts.shape != (n_classes,)
-            or counts.min() < 0
-            or counts.sum() != count
-        ):
-            raise ValueError(f"n_support_ should share {count} support vectors between {n_classes} classes")
         if self.gamma_ < 0:
             raise ValueError("gamma_ should not be negative")
 

@@ -21,9 +21,10 @@ from surefit.compute.arrays import BoolArray, FloatArray, IntArray, Matrix
 from surefit.compute.parameters import check_integer, check_number, random_generator
 from surefit.compute.targets import check_labels
 from surefit.svm.gram import Gram
-from surefit.svm.one_vs_one import class_pairs, class_scores, members_of, pair_of, side_by_side
+from surefit.svm.one_vs_one import class_pairs, members_of, pair_of, side_by_side
 from surefit.svm.svc import SVC
 from surefit.svm.training import Training
+from surefit.svm.votes import class_scores
 
 _DEFAULT_C = (0.25, 1, 4, 16, 64, 256)
 _DEFAULT_GAMMA_FACTORS = (1 / 16, 1 / 4, 1, 4, 16)

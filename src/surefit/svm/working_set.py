@@ -15,7 +15,8 @@ from surefit.svm.kernel_function import padded
 from surefit.svm.kernel_matrix import ComputedMatrix, KernelMatrix, StoredMatrix
 from surefit.svm.smo_steps import Buffers, Rows, Stop, choose, optimise
 
-_MOST_ROWS = 2048
+#: Rows in a working set.
+USUAL_SET, _MOST_ROWS = 512, 2048
 _SMALL = 3000  # rows in a problem
 _NOBODY: IntArray = np.empty(0, np.int64)
 #: A round ends when its violation has shrunk by this, since the other rows will have their say.
@@ -38,7 +39,7 @@ class WorkingSet:
         self._n_rows, self._precision = n_rows, float(np.finfo(matrix.dtype).eps)
         self._newton_debt = 0.0
         # Larger sets need fewer passes over the other rows, but their own block costs the square.
-        self._reserve(min(n_rows, 512 if n_rows < 15_000 else 1024), _NOBODY)
+        self._reserve(min(n_rows, USUAL_SET if n_rows < 15_000 else 2 * USUAL_SET), _NOBODY)
 
     def _reserve(self, capacity: int, members: IntArray) -> None:
         hands, dtype = padded(capacity * 3 // 8 + 1, np.float64), self.matrix.dtype
