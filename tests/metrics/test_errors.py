@@ -32,6 +32,12 @@ def test_errors_agree_with_scikit_learn(seed, multioutput, weighted):
         assert_allclose(ours, expected, atol=1e-13)
 
 
+@pytest.mark.parametrize("name", ERRORS)
+def test_many_float32_values_are_summed_in_float64(name):
+    pair = np.random.default_rng(0).normal(1e4, 1, (2, 200_001)).astype(np.float32)
+    assert getattr(metrics, name)(*pair) == pytest.approx(getattr(theirs, name)(*pair.astype(float)), 1e-12)
+
+
 def test_r2_of_a_constant_whose_mean_rounds():
     truth = np.full(3, 0.1)
     assert (metrics.r2_score(truth, truth), metrics.r2_score(truth, truth + 1)) == (1, 0)
@@ -61,6 +67,7 @@ def test_a_certain_mistake_costs_much_but_not_infinitely():
     [
         ("mean_squared_error", ([1, 2], [1, 2, 3]), r"shape \(2,\) but y_pred has shape \(3,\)"),
         ("mean_absolute_error", ([1, 2], [1, np.nan]), r"y_pred contains NaN \(row 1\)"),
+        ("r2_score", (np.array([1, np.inf]), np.array([1, np.inf], np.float32)), r"y_true contains infinity"),
         ("mean_absolute_error", (["a"], [1]), "y_true must hold real numbers"),
         ("mean_absolute_error", ([], []), "some values"),
         ("r2_score", ([1], [1]), "two rows"),

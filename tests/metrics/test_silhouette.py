@@ -1,4 +1,5 @@
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -35,7 +36,11 @@ def test_it_equals_the_definition(n, d, k, coarse, seed):
     X, labels = G(seed).normal(size=(n, d)), G(seed).integers(k, size=n)
     X = X.round() if coarse else X
     assume(1 < len(set(labels)) < n)
-    np.testing.assert_allclose(silhouette_samples(X, labels), naive(X, labels), atol=1e-11)
+    expected, wide = naive(X, labels), sparse.csr_array(np.c_[X, np.zeros((n, 200))])
+    np.testing.assert_allclose(silhouette_samples(X, labels), expected, atol=1e-11)
+    np.testing.assert_allclose(silhouette_samples(wide, labels), expected, atol=1e-11)
+    with mock.patch("surefit.metrics.silhouette._SMALL_WORK", 0):
+        np.testing.assert_allclose(silhouette_samples(X, labels), expected, atol=1e-11)
 
 
 @pytest.mark.kernels
@@ -78,7 +83,7 @@ def test_a_sample_approximates_the_score():
 
 def test_memory_is_linear_even_with_many_clusters():
     X, labels = G(0).normal(size=(6000, 2)), np.arange(6000) % 1500
-    silhouette_score(X[:9], labels[:9] % 2)
+    silhouette_score(X[:900], labels[:900] % 2)
     tracemalloc.start()
     with limit_threads(2):
         silhouette_score(X, labels)

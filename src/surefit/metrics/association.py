@@ -7,8 +7,8 @@ import numpy as np
 from surefit.compute.arrays import FloatArray
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame
-from surefit.compute.gram import Scatter, gram, scatter
-from surefit.compute.inputs import check_rows, check_weights
+from surefit.compute.gram import NotFiniteError, Scatter, gram, scatter
+from surefit.compute.inputs import check_rows, check_weights, require_finite
 from surefit.compute.parameters import check_number
 from surefit.compute.targets import check_numbers
 
@@ -63,10 +63,17 @@ def _scatter(x: Any, y: Any, sample_weight: Any) -> tuple[Scatter, FloatArray]:
         table = np.column_stack([x, y])
     elif len(np.shape(x)) != 2:
         raise ValueError("give two columns, or one table with a row for each observation")
-    elif (table := check_rows(x)).shape[1] > _MOST_COLUMNS:
+    elif (table := check_rows(x, check_values=False)).shape[1] > _MOST_COLUMNS:
         raise ValueError(
             f"x has {table.shape[1]:,} columns, and the limit is {_MOST_COLUMNS:,}; is it transposed?"
         )
     weights = check_weights(sample_weight, table.shape[0])
     frame = ColumnFrame.of(table, weights, centred=True)
-    return scatter(RowBlocks(table, None, weights), gram, frame, centred=True), frame.scale
+    if weights is not None and not weights.all():  # else the Gram matrix will tell
+        require_finite(table)
+    try:
+        return scatter(RowBlocks(table, None, weights), gram, frame, centred=True), frame.scale
+    except NotFiniteError as error:
+        failure = error
+    require_finite(table)
+    raise failure

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from surefit.compute.arrays import FloatArray
+from surefit.compute.blocks import RowBlocks
 from surefit.compute.inputs import check_weights
 from surefit.compute.parameters import check_choice
 from surefit.compute.targets import check_numbers, encode_labels
@@ -20,8 +21,7 @@ def mean_absolute_error(
     >>> mean_absolute_error([3, -0.5, 2, 7], [2.5, 0, 2, 8])
     0.5
     """
-    _, errors, weights = _errors(y_true, y_pred, sample_weight)
-    return _over_targets(_mean(np.abs(errors, out=errors), weights), multioutput)
+    return _over_targets(_mean_error(np.abs, *_columns(y_true, y_pred, sample_weight)), multioutput)
 
 
 def mean_squared_error(
@@ -32,8 +32,7 @@ def mean_squared_error(
     >>> mean_squared_error([3, -0.5, 2, 7], [2.5, 0, 2, 8])
     0.375
     """
-    _, errors, weights = _errors(y_true, y_pred, sample_weight)
-    return _over_targets(_mean(np.square(errors, out=errors), weights), multioutput)
+    return _over_targets(_mean_error(np.square, *_columns(y_true, y_pred, sample_weight)), multioutput)
 
 
 def root_mean_squared_error(
@@ -63,12 +62,13 @@ def r2_score(
     >>> round(r2_score([3, -0.5, 2, 7], [2.5, 0, 2, 8]), 6)
     0.948608
     """
-    truth, errors, weights = _errors(y_true, y_pred, sample_weight)
+    truth, predicted, weights = _columns(y_true, y_pred, sample_weight)
     if len(truth) < 2:
         raise ValueError("R² needs at least two rows")
-    spread = truth - truth[0 if weights is None else weights.argmax()]  # a constant becomes exactly zero
-    spread -= _mean(spread, weights)
-    unexplained, variance = (_mean(np.square(part, out=part), weights) for part in (errors, spread))
+    unexplained = _mean_error(np.square, truth, predicted, weights)
+    # Measured from one of its own values, a constant has exactly no spread.
+    spread = np.subtract(truth, truth[0 if weights is None else weights.argmax()], dtype=np.float64)
+    variance = _mean_error(np.square, spread, np.broadcast_to(_mean(spread, weights), spread.shape), weights)
     with np.errstate(divide="ignore", invalid="ignore"):
         scores = 1 - unexplained / variance
     if force_finite:
@@ -128,12 +128,36 @@ def _class_columns(y_true: Any, labels: Any) -> tuple[Any, int]:
     return np.array([known.index(label) for label in found.tolist()])[codes], len(known)
 
 
-def _errors(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[FloatArray, FloatArray, FloatArray | None]:
-    truth, predicted = check_numbers(y_true, "y_true"), check_numbers(y_pred, "y_pred")
+def _columns(
+    y_true: Any, y_pred: Any, sample_weight: Any
+) -> tuple[FloatArray, FloatArray, FloatArray | None]:
+    """Two tables of one shape. An array of floats is left as it is, for `_mean_error` to check."""
+    truth, predicted = (
+        y
+        if type(y) is np.ndarray and y.dtype.char in "fd" and y.size and 0 < y.ndim < 3
+        else check_numbers(y, name)
+        for y, name in ((y_true, "y_true"), (y_pred, "y_pred"))
+    )
     if len(truth) != len(predicted) or truth.size != predicted.size:
         raise ValueError(f"y_true has shape {truth.shape} but y_pred has shape {predicted.shape}")
     truth = truth.reshape(len(truth), -1)
-    return truth, predicted.reshape(truth.shape) - truth, check_weights(sample_weight, len(truth))
+    return truth, predicted.reshape(truth.shape), check_weights(sample_weight, len(truth))
+
+
+def _mean_error(size: np.ufunc, truth: FloatArray, predicted: FloatArray, weights: Any) -> FloatArray:
+    """For each target, the mean of `size(predicted - truth)` in float64, by blocks that stay in cache."""
+
+    def total(truth: FloatArray, predicted: FloatArray, weights: Any) -> FloatArray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            errors = np.subtract(predicted, truth, dtype=np.float64)
+            size(errors, out=errors)
+            return np.asarray((errors if weights is None else errors * weights[:, None]).sum(axis=0))
+
+    totals = RowBlocks(truth, predicted, weights).sum(total, ns_per_row=4 * truth.shape[1])
+    if not np.isfinite(totals).all():
+        check_numbers(truth, "y_true")
+        check_numbers(predicted, "y_pred")
+    return totals / (len(truth) if weights is None else weights.sum())
 
 
 def _mean(values: FloatArray, weights: FloatArray | None) -> FloatArray:
