@@ -136,6 +136,21 @@ def test_repeated_columns_are_named_and_share_their_effect(layout):
     assert_allclose(model.coef_, shortest(X, y, np.ones(60), 0)[0], atol=1e-12)
 
 
+@pytest.mark.parametrize(("n", "rank"), [(100, 100), (100, 95), (400, 95)])
+def test_a_dependence_among_very_many_columns_gets_the_least_norm(n, rank):
+    r = np.random.RandomState(42)
+    X, y, weights = (
+        r.rand(n, rank) @ r.rand(rank, 100) if rank < 100 else r.rand(n, 100),
+        r.rand(n),
+        r.rand(n),
+    )
+    with pytest.warns(AliasingWarning):
+        model = LinearRegression().fit(X, y, weights)
+    expected = shortest(X, y, weights, 0)[0]
+    assert model.aliased_.tolist() == [*range(min(rank, n - 1), 100)]
+    assert_allclose(model.coef_, expected, atol=1e-9 * np.abs(expected).max())
+
+
 def test_a_repeat_does_not_disturb_a_column_of_another_size():
     r = default_rng(0)
     large, small = r.normal(0, 1e9, 80), r.normal(0, 1e-9, 80)

@@ -78,7 +78,7 @@ def scatter(
 
 def least_gram_rows(n_entries: float, row_ns: float) -> int:
     """A block's work should far outweigh clearing and adding its result."""
-    return max(64, int(20 * n_entries / row_ns))
+    return max(64, int(6 * n_entries / row_ns))
 
 
 def gram_ns(values_per_row: float, dense: bool, dtype: Any = np.float64) -> float:
@@ -120,8 +120,20 @@ def grams(
 
 
 def mirrored(lower: FloatArray) -> FloatArray:
-    """The symmetric matrices that have these lower triangles."""
-    return np.where(np.tri(lower.shape[-1], dtype=bool), lower, lower.swapaxes(-1, -2))
+    """The symmetric matrices that have these lower triangles, which may be overwritten."""
+    whole = np.ascontiguousarray(lower)
+    _mirror(whole.reshape(-1, *whole.shape[-2:]))
+    return whole
+
+
+@kernel
+def _mirror(matrices: FloatArray) -> None:
+    size = matrices.shape[1]
+    for g in range(len(matrices)):
+        for band in range(0, size, 8):  # a cache line of columns at a time
+            for i in range(band, size):
+                for j in range(band, min(band + 8, i)):
+                    matrices[g, np.uint64(j), np.uint64(i)] = matrices[g, np.uint64(i), np.uint64(j)]
 
 
 @inline

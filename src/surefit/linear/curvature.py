@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.moments import column_moments
@@ -19,6 +19,7 @@ MOST_FACTORED = 4000  # parameters: 128 MB, and most of a second
 _EPSILON = float(np.finfo(np.float64).eps)
 _TINY = float(np.finfo(np.float64).tiny)
 # Reciprocal condition numbers.
+WELL_CONDITIONED = 1e-7
 SINGULAR = 1e-13
 _SINGULAR_IN_FLOAT32 = 2e-8
 
@@ -53,14 +54,22 @@ def scaled_hessian(
     return matrix[:free, :free], units.ravel()[:free]
 
 
+def sound_factor(matrix: FloatArray, least: float) -> tuple[FloatArray, float] | None:
+    """The lower Cholesky factor and the reciprocal condition number, if that is above `least`."""
+    norm = np.abs(matrix).sum(axis=0).max()
+    factor, failed = lapack.dpotrf(matrix.T, lower=True)
+    if failed or not np.isfinite(norm):
+        return None
+    reciprocal = lapack.dpocon(factor, norm, uplo="L")[0]
+    return (factor, reciprocal) if reciprocal > least else None
+
+
 def factored(matrix: FloatArray, units: FloatArray, dtype: Any) -> Inverse | None:
     """The inverse of a scaled Hessian, or None if it is too near singular for its precision."""
-    norm = np.abs(matrix).sum(axis=0).max()
-    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
-    least = SINGULAR if dtype == np.float64 else _SINGULAR_IN_FLOAT32
-    if failed or not np.isfinite(norm) or not lapack.dpocon(factor, norm, uplo="L")[0] > least:
+    if (found := sound_factor(matrix, SINGULAR if dtype == np.float64 else _SINGULAR_IN_FLOAT32)) is None:
         return None
-    return _in_units(lambda vector: lapack.dpotrs(factor, vector, lower=True)[0], units)
+    factor = found[0]  # for one vector, LAPACK's own solve is several times slower
+    return _in_units(lambda v: blas.dtrsv(factor, blas.dtrsv(factor, v, lower=1), lower=1, trans=1), units)
 
 
 def inverse_root(matrix: FloatArray, least: float) -> FloatArray:

@@ -202,5 +202,5 @@ class _Gauge:
         if point is not self._measured:
             raised = replace(point, value=point.value + self._least_value)
             self._measured = point
-            self.gaps.append(Directions(self._objective).next(raised, self._tol)[1])
+            self.gaps.append(Directions(self._objective).gap_at(raised, self._tol))
         return self.gaps[-1]

@@ -29,7 +29,9 @@ from surefit.linear.objective import Objective, Point
 _FREE_NS = 300e3  # a Hessian that takes less is always exact and new
 _TERMS_PER_PARAMETER = 100
 _MOST_PASSES = 2000  # for one solve by conjugate gradients
-_COSTLY = 40  # passes: conjugate gradients get the first try if a Hessian takes more
+# Conjugate gradients get the first try if a Hessian takes more passes than this.
+_COSTLY_IF_DENSE, _COSTLY_IF_SPARSE = 60, 20
+_ROUGH = 0.03  # the share of the decrement that a solve may miss
 _NEAR = 1e-4  # within this relative gap, the Hessian hardly changes any more
 _SHORT = 0.25  # of a full step
 _UNDAMPED = 1e-8  # the gap from which damping is dropped
@@ -50,8 +52,9 @@ class Directions:
         if not self._free:
             self._dtype = np.float32 if objective.dense else np.float64
             self._terms = max(_TERMS_PER_PARAMETER * self._size, 0.3 * self._pass_ns / self._term_ns())
+        costly = _COSTLY_IF_DENSE if objective.dense or objective.loss.is_margin else _COSTLY_IF_SPARSE
         self._iterative = self._size > MOST_FACTORED or (
-            self._size > 200 and self._hessian_ns() > _COSTLY * self._pass_ns
+            self._size > 200 and self._hessian_ns() > costly * self._pass_ns
         )
         self._inverse: Inverse | None = None
         self._corrections: list[tuple[FloatArray, FloatArray, float]] = []
@@ -85,7 +88,7 @@ class Directions:
         if (bend := float(np.vdot(moved, change))) > 0:
             self._corrections.append((moved, change, bend))
         direction, gap = self._corrected(point, self._inverse)
-        stale = self._gap_when_built > _NEAR
+        stale = self._gap_when_built > _NEAR and self._objective.loss != SQUARED
         # A new Hessian is worth its passes if it would do more with them than this one is doing.
         slow = gap > self._last_gap * 1e-4 ** (1 / (1 + self._hessian_ns() / self._pass_ns))
         if not full_step or (stale if gap <= tol else slow or len(self._corrections) == _MEMORY):
@@ -94,6 +97,18 @@ class Directions:
             return self._renewed(point)
         self._last, self._last_gap, self.exact = point, gap, False
         return direction, gap
+
+    def gap_at(self, point: Point, tol: float) -> float:
+        """The gap alone. Conjugate gradients can only understate it, so they suffice if it is large."""
+        passes = self._hessian_ns() / self._pass_ns
+        if not self._iterative and passes > _COSTLY_IF_SPARSE:
+            diagonal = diagonal_inverse(self._objective)
+            step, settled = conjugate_gradients(
+                self._objective, point.gradient, diagonal, lambda decrement: _ROUGH * decrement, int(passes)
+            )
+            if settled and (gap := _gap(point, step)) > tol:
+                return gap
+        return self.next(point, tol)[1]
 
     def exactly(self, point: Point, tol: float) -> tuple[FloatArray, float]:
         """As `next`, sparing no cost, now and from now on."""
@@ -165,10 +180,12 @@ class Directions:
             # A quadratic takes one step, solved to the end. Its constant keeps that end above zero.
             if self._objective.loss == SQUARED and self._objective.constant and gap > tol:
                 return 0.1 * tol * max(point.value - decrement, self._objective.constant)
-            return decrement * min(0.03, max(gap**0.5, 0.03 * tol / gap) if gap else 1)
+            return decrement * min(_ROUGH, max(gap**0.5, _ROUGH * tol / gap) if gap else 1)
 
         can_factor = self._size <= MOST_FACTORED
-        most_passes = int(self._hessian_ns() / self._pass_ns) + 1 if can_factor else _MOST_PASSES
+        # The log loss needs more solves than it would Hessians.
+        budget = self._hessian_ns() / self._pass_ns / (2 if self._objective.loss.is_log_loss else 1)
+        most_passes = int(budget) + 1 if can_factor else _MOST_PASSES
         diagonal = diagonal_inverse(self._objective)
         step, self.reliable = conjugate_gradients(
             self._objective, point.gradient, diagonal, enough, most_passes

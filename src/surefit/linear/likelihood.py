@@ -1,6 +1,7 @@
 """Maximum likelihood for logistic and softmax regression, on columns that may nearly repeat each other."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from surefit.compute.threads import single_threaded_blas
 from surefit.linear import cluster
 from surefit.linear.newton import Solution, newton
 from surefit.linear.objective import Objective, pass_ns
+from surefit.linear.row_space import solve_in_row_space
 from surefit.linear.scores import block_scores
 from surefit.linear.whitening import Whitening, whiten
 
@@ -27,14 +29,17 @@ def maximise_likelihood(
     objective: Objective, start: FloatArray | None, tol: float, max_iter: int, update: progress.Update
 ) -> Solution:
     """Newton's method; then, if its Hessian was singular, a closer look at the columns."""
-    solution = newton(objective, start, tol=tol, max_iter=max_iter, update=update)
-    if not solution.singular or solution.separated:
-        return solution
+    solve = partial(newton, tol=tol, max_iter=max_iter, update=update)
     with single_threaded_blas():
+        if start is None and (solution := solve_in_row_space(objective, solve)) and not solution.singular:
+            return solution
+        solution = solve(objective, start)
+        if not solution.singular or solution.separated:
+            return solution
         whitening = whitening_of(objective)
         if whitening.condition > ILL_CONDITIONED:
             turned, axes = rotated(objective, whitening)
-            solution = newton(turned, tol=tol, max_iter=max_iter, update=update)
+            solution = solve(turned)
             parameters = np.vstack([axes @ solution.coef.T, solution.intercept])
         else:  # some columns repeat others exactly: take the shortest of the equally good solutions
             parameters = solution.parameters.copy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -61,7 +62,7 @@ class Objective:
         frame = ColumnFrame.of(X, weights, fit_intercept)
         return Objective(blocks, frame, loss, alpha, fit_intercept)
 
-    @property
+    @cached_property
     def dense(self) -> bool:
         return is_dense(self.blocks)
 
@@ -147,8 +148,8 @@ class Objective:
 
 def pass_ns(values_per_row: float, outputs: int, dense: bool) -> float:
     if dense:
-        return 0.3 * values_per_row + outputs * (5 + 0.2 * values_per_row)
-    return 10 + 1.5 * values_per_row + outputs * (5 + 0.5 * values_per_row)
+        return 0.4 * values_per_row + outputs * (5 + 0.1 * values_per_row)
+    return 10 + values_per_row + outputs * (5 + 0.3 * values_per_row)
 
 
 def _block_scores(rows: Any, targets: Any, weights: Any, shifts: Any, curvature: Any, model: Model) -> Any:

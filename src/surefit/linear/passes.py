@@ -86,9 +86,14 @@ def block_hessian_product(
     rows: Any, _: Any, weights: FloatArray | None, __: Any, curvature: FloatArray, direction: Model
 ) -> tuple[FloatArray, FloatArray]:
     """The loss's Hessian times a direction, in two parts. Rows with no curvature are not read."""
-    outputs = curvature.shape[1]
+    outputs, sums = curvature.shape[1], direction.zeros()
+    if outputs == 1 and not isinstance(rows, np.ndarray):
+        sums.intercept[0] = _sparse_hessian_product(
+            rows, curvature.ravel(), direction.coef.ravel(), direction.intercept[0], sums.coef.ravel()
+        )
+        return sums.coef, sums.intercept
     picks = np.flatnonzero(curvature[:, 0] > 0) if outputs == 1 else np.arange(len(curvature))
-    sums, factors = direction.zeros(), _ABSENT if weights is None else read_only(weights)
+    factors = _ABSENT if weights is None else read_only(weights)
     _hessian_product(rows, picks, factors, curvature, direction, Workspace.of(outputs), sums)
     return sums.coef, sums.intercept
 
@@ -195,3 +200,22 @@ def _hessian_product(
             for i in range(stop - first, CHUNK):
                 scores[k, i] = 0.0
         _add_chunk(rows, picks, first, stop, work, sums)
+
+
+@kernel
+def _sparse_hessian_product(
+    rows: Any, curvature: FloatArray, coef: FloatArray, intercept: float, sums: FloatArray
+) -> float:
+    """Row by row, so that the second loop's length is foreseen from the first's."""
+    pulls = 0.0
+    for i in range(len(curvature)):
+        if curvature[i] > 0:
+            begin, end = np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])
+            even, odd = intercept, 0.0
+            for p in range(begin, end):
+                even, odd = odd, even + rows.data[p] * coef[np.uint64(rows.indices[p])]
+            pull = curvature[i] * (even + odd)
+            for p in range(begin, end):
+                sums[np.uint64(rows.indices[p])] += pull * rows.data[p]
+            pulls += pull
+    return pulls

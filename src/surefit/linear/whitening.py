@@ -54,14 +54,13 @@ class Whitening:
         if not alone.all():
             # From the last column back, take each that plays a part in a dependence not yet accounted for.
             null = np.linalg.qr(self.null[:, ~alone] * self.lengths[:, None])[0]
-            spanned, count = np.zeros((null.shape[1], null.shape[1])), 0
-            for column in np.flatnonzero(null.any(axis=1))[::-1]:
-                part = null[column]
-                for _ in range(2):
-                    part = part - spanned[:count] @ part @ spanned[:count]
-                if count < len(spanned) and (size := np.linalg.norm(part)) > 1e-9:
-                    spanned[count], count = part / size, count + 1
-                    found.append(column)
+            for _ in range(null.shape[1]):
+                sizes = np.sqrt(np.einsum("ij,ij->i", null, null))
+                if not len(involved := np.flatnonzero(sizes > 1e-9)):
+                    break
+                found.append(last := involved[-1])
+                null, direction = null[:last], null[last] / sizes[last]
+                null -= np.outer(null @ direction, direction)
         return np.sort(np.array(found, np.intp))
 
     def redundant(self, coef: FloatArray) -> FloatArray:
@@ -91,10 +90,14 @@ def whiten(blocks: RowBlocks, frame: ColumnFrame, first: Scatter, alpha: float, 
     basis, derived = np.eye(size), np.zeros(size, bool)
     live, floors = np.ones(size, bool), noise.copy()
     matrix = matrix + np.diag(penalty**2) if alpha else matrix
+    good, doubtful, inverse = np.arange(0), np.arange(size), np.empty((0, 0))
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         lengths = np.sqrt(np.maximum(matrix.diagonal(), 0))
         live &= lengths > floors
-        good, doubtful, inverse, coupling = _pivoted_cholesky(matrix, lengths, np.flatnonzero(live))
+        lengths = np.maximum(lengths, floors / _LEAST_PIVOT**0.5)  # so that no pivot is below its floor
+        good, doubtful, inverse, coupling = _extended(
+            matrix, lengths, good, inverse, doubtful[live[doubtful]]
+        )
         if not len(doubtful):
             break
         basis[:, doubtful] -= basis[:, good] @ (inverse @ coupling)
@@ -132,17 +135,36 @@ def _precision(blocks: RowBlocks) -> float:
     return float(np.finfo((rows if isinstance(rows, np.ndarray) else rows.data).dtype).eps)
 
 
-def _pivoted_cholesky(
-    matrix: FloatArray, lengths: FloatArray, live: IntArray
+def _extended(
+    matrix: FloatArray, lengths: FloatArray, good: IntArray, inverse: FloatArray, candidates: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray, FloatArray]:
-    """The live columns that can be trusted and the rest, and for the factor [R S] of the first, R⁻¹ and S."""
-    if not len(live):
-        return live, live, np.empty((0, 0)), np.empty((0, 0))
-    unit = (matrix if len(live) == len(matrix) else matrix[np.ix_(live, live)]) / lengths[live]
-    unit /= lengths[live, None]
+    """`_pivoted_cholesky` of the good columns and then the candidates, given R⁻¹ of the first.
+
+    Were all to compete afresh, a remainder that is mere rounding could take the place of a real column.
+    """
+    part = matrix if len(candidates) == len(matrix) else matrix[np.ix_(candidates, candidates)]
+    if not len(good):
+        new, rest, inverse, coupling = _pivoted_cholesky(part, lengths[candidates])
+        return candidates[new], candidates[rest], inverse, coupling
+    above = inverse.T @ matrix[np.ix_(good, candidates)]
+    new, rest, corner, coupling = _pivoted_cholesky(part - above.T @ above, lengths[candidates])
+    if len(new):
+        beside = -inverse @ (above[:, new] @ corner)
+        inverse = np.block([[inverse, beside], [np.zeros(beside.T.shape), corner]])
+    return np.append(good, candidates[new]), candidates[rest], inverse, np.vstack([above[:, rest], coupling])
+
+
+def _pivoted_cholesky(
+    matrix: FloatArray, lengths: FloatArray
+) -> tuple[IntArray, IntArray, FloatArray, FloatArray]:
+    """The columns that can be trusted and the rest, and for the factor [R S] of the first, R⁻¹ and S."""
+    unit = matrix / lengths
+    unit /= lengths[:, None]
+    if unit.diagonal().max(initial=0) <= _LEAST_PIVOT:  # LAPACK would take a first pivot however small
+        return np.arange(0), np.arange(len(unit)), np.empty((0, 0)), np.empty((0, len(unit)))
     # LAPACK's lower triangle, in its column order, is the upper one here.
     factor, order, rank, _ = lapack.dpstrf(unit.T, tol=_LEAST_PIVOT, lower=True, overwrite_a=True)
-    good, doubtful = live[order[:rank] - 1], live[order[rank:] - 1]
+    good, doubtful = order[:rank] - 1, order[rank:] - 1
     coupling = factor[rank:, :rank].T * lengths[doubtful]
     inverse = np.triu(lapack.dtrtri(factor[:rank, :rank], lower=True, overwrite_c=True)[0].T)
     inverse /= lengths[good, None]

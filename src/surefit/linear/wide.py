@@ -12,15 +12,22 @@ from surefit.compute.columns import ColumnFrame
 from surefit.compute.convergence import Convergence
 from surefit.compute.gram import gram, scatter
 from surefit.compute.mapped import empty_beside
-from surefit.linear.curvature import conjugate_gradients, diagonal_inverse
+from surefit.linear.curvature import (
+    WELL_CONDITIONED,
+    conjugate_gradients,
+    curvature_moments,
+    diagonal_inverse,
+    sound_factor,
+)
 from surefit.linear.least_squares import MEASURE, Fit, normal_equations
 from surefit.linear.losses import SQUARED
 from surefit.linear.newton import newton
 from surefit.linear.objective import Objective
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_WELL_CONDITIONED = 1e-7
 _SHORTEST_PASSES = 3000
+_PROBE_PASSES = 100
+_UNEVEN = 100  # the ratio of the largest sum of squares to the least
 _PIECE_CELLS = 2**17
 
 
@@ -53,15 +60,13 @@ def _by_row_products(columns: FloatArray, wanted: FloatArray, flat: FloatArray, 
     matrix = scatter(RowBlocks(columns, None, None), gram, frame, False).matrix + alpha * np.eye(size)
     if flat.any():
         matrix += np.outer(flat, flat * matrix.trace() / size / (flat @ flat))
-    factor, failed = lapack.dpotrf(matrix)
-    if (
-        failed
-        or (reciprocal := lapack.dpocon(factor, np.abs(matrix).sum(axis=0).max())[0]) < _WELL_CONDITIONED
-    ):
+    if (found := sound_factor(matrix, WELL_CONDITIONED)) is None:
         return None
-    multipliers = lapack.dpotrs(factor, wanted)[0]
+    factor, reciprocal = found
+    multipliers = lapack.dpotrs(factor, wanted, lower=True)[0]
     coef = multipliers.T @ columns.T
-    coef += lapack.dpotrs(factor, wanted - (coef @ columns).T - alpha * multipliers)[0].T @ columns.T
+    left_over = wanted - (coef @ columns).T - alpha * multipliers
+    coef += lapack.dpotrs(factor, left_over, lower=True)[0].T @ columns.T
     error = _EPSILON / reciprocal**0.5
     return Fit(coef, np.empty(0), Convergence(True, 2, error, MEASURE, (error,)), size - int(flat.any()))
 
@@ -70,9 +75,8 @@ def _in_row_space(columns: FloatArray, wanted: FloatArray, rounding: FloatArray,
     """Judge the rank on scaled columns, and solve the tall problem in an orthonormal basis of the rows."""
     lengths = np.linalg.norm(columns, axis=1)
     varied = np.flatnonzero(lengths > rounding)
-    varied = varied[
-        np.argsort(-lengths[varied], kind="stable")
-    ]  # so sorted, QR keeps the small ones accurate
+    # So sorted, QR keeps the small ones accurate.
+    varied = varied[np.argsort(-lengths[varied], kind="stable")]
     coef = np.zeros((wanted.shape[1], len(columns)))
     if not len(varied):
         return Fit(coef, np.empty(0), Convergence(True, 1, 0.0, MEASURE, (0.0,)), 0)
@@ -106,7 +110,7 @@ def descend(objective: Objective, level: float, tol: float, max_iter: int) -> Fi
     start = np.zeros(objective.shape)
     origin = objective.at(start)
     objective.constant = 1e-5 * origin.value  # or a perfect fit would never be near enough to its minimum
-    if objective.alpha == 0:
+    if objective.alpha == 0 and not _has_one_solution(objective):
         # Scaling the columns speeds the descent, but leads away from the shortest of many solutions.
         unscaled = diagonal_inverse(objective, scaled=False)
         start -= conjugate_gradients(
@@ -114,3 +118,22 @@ def descend(objective: Objective, level: float, tol: float, max_iter: int) -> Fi
         )[0]
     solution = newton(objective, start, tol=tol, max_iter=max_iter)
     return Fit(solution.coef, solution.intercept + level, solution.convergence)
+
+
+def _has_one_solution(objective: Objective) -> bool:
+    """Whether random coefficients can be recovered from their product with the Hessian.
+
+    It costs a solve, so it is tried only if the columns differ enough in size for scaling to repay that.
+    """
+    squares = curvature_moments(objective)[2]
+    sizes = squares[squares > 0]
+    if not 0 < len(sizes) < objective.blocks.n_rows or sizes.max() < _UNEVEN * sizes.min():
+        return False
+    lengths, probe = np.sqrt(squares), np.zeros(objective.shape)
+    drawn = np.random.default_rng(0).normal(size=squares.shape) * (squares > 0)
+    np.divide(drawn, lengths, out=probe[:-1], where=squares > 0)
+    product, scaled = objective.hessian_times(probe), diagonal_inverse(objective)
+    found = conjugate_gradients(
+        objective, product, scaled, lambda decrement: 1e-16 * decrement, _PROBE_PASSES
+    )[0]
+    return bool(np.abs(found[:-1] * lengths - drawn).max() < 1e-6)
