@@ -204,6 +204,22 @@ def test_a_wide_table_with_a_timestamp_is_still_fitted_exactly(d, layout):
     assert_allclose(Ridge(0).fit(layout(X), y).predict(X), y, atol=1e-7)
 
 
+@pytest.mark.parametrize("twins", [False, True])
+def test_many_sparse_columns_of_uneven_sizes_get_the_least_norm(twins, monkeypatch):
+    monkeypatch.setattr("surefit.linear.regressor.MOST_SPARSE_COLUMNS", 10)
+    r = default_rng(0)
+    X, y = r.normal(size=(600, 40)) * (r.random((600, 40)) < 0.2) * np.logspace(0, 2, 40), r.normal(size=600)
+    X[:, 5], X[:, 9] = 0, 3 * X[:, 8] if twins else X[:, 9]
+    model = LinearRegression().fit(sparse.csr_array(X), y)
+    assert_allclose(model.coef_, shortest(X, y, np.ones(600), 0)[0], atol=1e-8)
+
+
+def test_ridge_shapes_a_table_of_one_target_as_scikit_learn_does():
+    model = Ridge().fit(np.c_[1:6], np.c_[[2, 4, 5, 4, 5]])
+    model._check_fitted_state()
+    assert (model.coef_.shape, model.intercept_.shape, model.predict([[1]]).shape) == ((1,), (1,), (1,))
+
+
 def test_many_targets_each_with_its_own_penalty():
     r = default_rng(0)
     X, Y, alphas = r.normal(size=(20, 3)), r.normal(size=(20, 70)), np.r_[np.ones(68), 0, 9]

@@ -213,3 +213,14 @@ def test_extreme_scores_do_not_overflow():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         LogisticRegression(**parameters).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize(("classes", "intercept", "largest"), [(2, True, 1), (3, False, 1), (3, True, 1e7)])
+def test_far_more_columns_than_rows_give_a_stationary_point(classes, intercept, largest):
+    r = np.random.default_rng(0)
+    X, y, weights = r.normal(2, 1, (30, 1100)), np.arange(30) % classes, r.integers(3, size=30)
+    X[:, 3] *= largest  # the rows' products then hide the other columns
+    model = LogisticRegression(fit_intercept=intercept).fit(X, y, weights)
+    pulls = ((np.eye(classes)[y] - model.predict_proba(X)) * weights[:, None])[:, -len(model.coef_) :]
+    assert_allclose(np.delete(model.coef_, 3, axis=1), np.delete(pulls.T @ X, 3, axis=1), atol=1e-6)
+    assert np.abs(pulls.sum(axis=0) if intercept else model.intercept_).max() < 1e-6

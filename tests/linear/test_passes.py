@@ -1,15 +1,19 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import sparse, special
 
+from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame
 from surefit.compute.gram import Selection, grams, mirrored
+from surefit.compute.moments import column_moments
 from surefit.linear.curvature import curvature_moments
 from surefit.linear.hessian import hessian
 from surefit.linear.losses import SQUARED, SQUARED_HINGE, log_loss_of, margin_loss
+from surefit.linear.model import Model
 from surefit.linear.newton import newton
 from surefit.linear.objective import Objective
+from surefit.linear.scores import block_probabilities, block_winners, scores_of
 from tests.linear import naive
 
 LOSSES = [SQUARED, log_loss_of(2), log_loss_of(3), log_loss_of(19), SQUARED_HINGE, margin_loss(0.7)]
@@ -85,3 +89,34 @@ def test_newton_reaches_a_stationary_point(n, d, layout, loss):
     gradient[:-1] += 2 * solution.parameters[:-1]
     assert solution.convergence.converged
     assert np.abs(gradient).max() < 1e-4
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n", "d"), [(1, 1), (37, 9), (70, 35)])
+def test_predictions_match_the_formulas_for_any_number_of_outputs(n, d, layout):
+    rng = np.random.default_rng(n)
+    X = rng.normal(size=(n, d)) * (rng.random((n, d)) < 0.6) * 10.0 ** rng.integers(-1, 4, (n, 1))
+    X[-1] = 0  # with these intercepts, a tie
+    for outputs in (1, 3, 4, 5, 6, 7, 18):
+        coef, intercept = rng.normal(size=(outputs, d)), np.minimum(np.arange(outputs), 1.0)
+        expected, blocks = X @ coef.T + intercept, RowBlocks(layout(X))
+        every = np.c_[np.zeros(n), expected] if outputs == 1 else expected
+        model = Model.uncentred(coef, intercept, layout is np.asarray)
+        probabilities, winners = np.empty(every.shape), np.empty(n, np.intp)
+        assert block_probabilities(blocks.rows, probabilities, model)
+        assert block_winners(blocks.rows, winners, model)
+        assert_allclose(scores_of(blocks.rows, model), expected, atol=1e-10)
+        assert_allclose(probabilities, special.softmax(every, axis=1), rtol=1e-10, atol=1e-300)
+        assert winners.tolist() == every.argmax(axis=1).tolist()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n", "d", "outputs"), [(1, 1, 1), (6, 17, 1), (23, 33, 3)])
+def test_column_moments(n, d, outputs, layout):
+    rng = np.random.default_rng(n)
+    X, centre = (rng.normal(size=shape) * (rng.random(shape) < 0.5) for shape in ((n, d), d))
+    weights = rng.integers(3, size=(n, outputs)) * 1.0
+    _, sums, squares = column_moments(RowBlocks(layout(X)).rows, weights, centre)
+    assert_allclose([sums, squares], [(X - centre).T ** power @ weights for power in (1, 2)], atol=1e-12)

@@ -32,6 +32,7 @@ from surefit.compute.simd import (
     prefetch,
     store,
 )
+from surefit.compute.sparse_gram import sparse_grams
 
 HEIGHT = 8 if REGISTER_BYTES == 64 else 4  # the sums fill half of the registers
 _NO_EXTRAS = np.empty((0, 0))
@@ -100,13 +101,9 @@ def grams(
 ) -> FloatArray:
     """As `gram`, for each part of a selection. Dense rows are multiplied in `dtype`."""
     extras = read_only(_NO_EXTRAS if extras is None else extras)
-    size, count = len(frame.centre) + 1, len(selection.starts) - 1
     if not isinstance(rows, np.ndarray):
-        out = np.zeros((count, size, size))
-        shifted = np.append(np.flatnonzero(frame.centre[: rows.shape[1]]), rows.shape[1])
-        _sparse_grams(rows, extras, selection, frame, shifted, np.empty(size, np.uint64), np.empty(size), out)
-        return out
-    width = lane_count(dtype)
+        return sparse_grams(rows, extras, selection, frame)
+    size, count, width = len(frame.centre) + 1, len(selection.starts) - 1, lane_count(dtype)
     padded = size + -size % width
     layout = np.zeros((2, padded))
     layout[:, : size - 1] = frame
@@ -216,44 +213,3 @@ def _dense_grams(
                             if column >= n_columns:
                                 ahead, column = ahead + 1, 0
                     _add_tile(panels, count, top, panel, out[g])
-
-
-@kernel
-def _sparse_grams(
-    rows: Any,
-    extras: FloatArray,
-    selection: Selection,
-    frame: ColumnFrame,
-    shifted: IntArray,
-    columns: IntArray,
-    values: FloatArray,
-    out: FloatArray,
-) -> None:
-    """`shifted` lists the few columns with a centre, which count as stored, and then the table's width."""
-    n_columns = rows.shape[1]
-    for g in range(len(out)):
-        for i in range(selection.starts[g], selection.starts[g + 1]):
-            row, count, s = selection.picks[i], 0, 0
-            place, end = rows.indptr[row], rows.indptr[row + 1]
-            while place < end or shifted[s] < n_columns:
-                column = min(rows.indices[place] if place < end else n_columns, shifted[s])
-                value = 0.0
-                if place < end and rows.indices[place] == column:
-                    value = rows.data[place]
-                    place += 1
-                s += shifted[s] == column
-                if value != frame.centre[column]:
-                    columns[count], values[count] = (
-                        column,
-                        (value - frame.centre[column]) * frame.scale[column],
-                    )
-                    count += 1
-            for e in range(extras.shape[1]):
-                at = n_columns + e
-                columns[count], values[count] = at, (extras[row, e] - frame.centre[at]) * frame.scale[at]
-                count += 1
-            columns[count], values[count] = out.shape[1] - 1, 1.0
-            for a in range(count + 1):
-                line, factor = out[g, columns[a]], values[a] * selection.weights[i]
-                for b in range(a + 1):
-                    line[columns[b]] += factor * values[b]

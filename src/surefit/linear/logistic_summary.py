@@ -61,9 +61,8 @@ def summarise_logistic(
     with np.errstate(over="ignore"):
         odds = {"odds_ratio": "coef", "odds_low": "low", "odds_high": "high"}
         table |= {name: np.exp(table[source]) for name, source in odds.items() if source in table}
-    title = f"{'Softmax' if len(classes) > 2 else 'Logistic'} regression" + f" (alpha={alpha:g})" * bool(
-        alpha
-    )
+    penalty = f" (alpha={alpha:g})" if alpha else ""
+    title = f"{'Softmax' if len(classes) > 2 else 'Logistic'} regression{penalty}"
     return Summary(title, table, statistics, tuple(notes), level)
 
 
