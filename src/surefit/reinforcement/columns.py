@@ -13,9 +13,13 @@ from surefit.reinforcement.descriptions import ending_at
 from surefit.reinforcement.dynamics import Outcomes, numbers
 from surefit.reinforcement.names import Names, plain
 
-_REQUIRED = ("state", "action", "next_state", "reward")
-_ROLES = (*_REQUIRED, "probability", "done", "episode")
-_SYNONYMS = {"terminated": "done", "terminal": "done", "prob": "probability"}
+REQUIRED = ("state", "action", "next_state", "reward")
+#: The headers that each role goes by.
+HEADERS = {role: (role,) for role in REQUIRED} | {
+    "probability": ("probability", "prob"),
+    "done": ("done", "terminated", "terminal"),
+    "episode": ("episode",),
+}
 _FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
 
 Columns = dict[str, NDArray[Any]]
@@ -30,9 +34,9 @@ def find_columns(table: Any, renamed: Mapping[str, Any] | None = None) -> Column
     headers = list(table if isinstance(table, Mapping) else table.columns)
     chosen = dict(renamed or {})
     for role, header in chosen.items():
-        Names("role", _ROLES).index(role, " in columns")
+        Names("role", tuple(HEADERS)).index(role, " in columns")
         Names("column", tuple(headers)).index(header)
-    roles = {role.replace("_", ""): role for role in _ROLES} | _SYNONYMS
+    roles = {header.replace("_", ""): role for role, spellings in HEADERS.items() for header in spellings}
     for header in headers:
         found = roles.get(re.sub(r"[\s_.-]", "", str(header)).casefold())
         if found is None or found in (renamed or ()) or header in (renamed or {}).values():
@@ -43,7 +47,7 @@ def find_columns(table: Any, renamed: Mapping[str, Any] | None = None) -> Column
                 f" choose with columns={{{found!r}: ...}}"
             )
         chosen[found] = header
-    for role in _REQUIRED:
+    for role in REQUIRED:
         if role not in chosen:
             raise ValueError(
                 f"the table has no {role!r} column among {headers}; name it with columns={{{role!r}: ...}}"
@@ -117,7 +121,7 @@ def _outcomes(columns: Columns) -> Outcomes:
     reward = numbers(columns["reward"], "the reward column")
     weight = numbers(columns.get("probability", np.ones(len(state))), "the probability column")
     gaps = state < 0, action < 0, next_state < 0, np.isnan(reward), np.isnan(weight)
-    for role, missing in zip(_ROLES, gaps, strict=False):
+    for role, missing in zip(HEADERS, gaps, strict=False):
         if missing.any():
             raise ValueError(f"{role} is missing in row {missing.argmax()}; fill it in or drop the row")
     return Outcomes(states, actions, state, action, next_state, reward, done, weight)

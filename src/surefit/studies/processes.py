@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from surefit.reinforcement import BUILT_IN, MDP, gym_bridge
+from surefit.reinforcement.columns import HEADERS, REQUIRED
 from surefit.studies.policies import find_states
 from surefit.studies.running import read
 from surefit.tables import Note, Table
@@ -16,16 +17,6 @@ from surefit.tables.frames import is_frame
 from surefit.tables.notes import listed, quoted
 from surefit.tables.spellings import find_labels
 
-#: The headers that each role goes by. The first four roles are required.
-_HEADERS = {
-    "state": ("state",),
-    "action": ("action",),
-    "next_state": ("next_state",),
-    "reward": ("reward",),
-    "probability": ("probability", "prob"),
-    "done": ("done", "terminated", "terminal"),
-    "episode": ("episode",),
-}
 _OPTIONS = {"terminal=[...]": "--terminal STATE", "use MDP.from_log": "pass --log"}
 
 
@@ -110,13 +101,13 @@ def _from_table(table: Table, log: bool | None, renamed: Any, start: Any, termin
 def _headers(table: Table, renamed: Any) -> dict[str, str]:
     if not isinstance(renamed, Mapping):
         renamed = {role: name for role, _, name in (item.partition("=") for item in renamed)}
-    if any(role not in _HEADERS or name == "" for role, name in renamed.items()):
-        raise ValueError(f"--column takes ROLE=NAME, where the roles are {listed(_HEADERS, 7)}")
+    if any(role not in HEADERS or name == "" for role, name in renamed.items()):
+        raise ValueError(f"--column takes ROLE=NAME, where the roles are {listed(HEADERS, 7)}")
     found = {role: table.find(name) for role, name in renamed.items()}
-    for position, (role, spellings) in enumerate(_HEADERS.items()):
+    for role, spellings in HEADERS.items():
         if name := next(filter(None, map(table.names.match, spellings)), None):
             found.setdefault(role, name)
-        elif role not in found and position < 4:
+        elif role not in found and role in REQUIRED:
             raise ValueError(f"{table.names.absent(role)}; name it with --column {role}=NAME")
     return found
 
