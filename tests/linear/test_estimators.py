@@ -93,6 +93,21 @@ def test_float32_rows_are_fitted_in_float64(model):
     assert_allclose(clone(model).fit(X, y).coef_, clone(model).fit(X.astype(float), y).coef_, rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::surefit.linear.AliasingWarning")
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(), LogisticRegression()])
+@pytest.mark.parametrize(("n", "d"), [(3000, 5), (260, 270)])
+def test_a_table_stored_by_column_gives_the_same_answers(model, n, d):
+    X, y = table(n, d)
+    X[:, 4] = X[:, 3]
+    by_row, by_column = (clone(model).fit(rows, y) for rows in (X, np.asfortranarray(X)))
+    assert_allclose(by_column.coef_, by_row.coef_, atol=1e-10)
+    assert_array_equal(by_row.predict(np.asfortranarray(X)), by_row.predict(X))
+    X[200, 1] = np.inf
+    for method in (by_row.predict, lambda rows: by_row.fit(rows, y)):
+        with pytest.raises(ValueError, match=r"infinity \(row 200, column 1\)"):
+            method(np.asfortranarray(X))
+
+
 @EACH
 def test_damaged_state_is_noticed(model):
     X, y = table(30)

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefit.compute.arrays import FloatArray, Matrix, dense_rows
+from surefit.compute.arrays import FloatArray, Matrix, SparseRows
 from surefit.compute.blocks import RowBlocks
+from surefit.compute.by_column import Columns
 from surefit.compute.jit import by_layout
 
 _SAMPLE = 63
@@ -49,8 +50,8 @@ def sampled_ranges(X: Matrix, weights: FloatArray | None) -> FloatArray:
         running = np.cumsum(weights)
         picks = np.searchsorted(running, places * running[-1])
     seen: Any
-    if isinstance(X, np.ndarray):
-        seen, sample = slice(None), dense_rows(X, picks)
+    if isinstance(X, np.ndarray | Columns):
+        seen, sample = slice(None), X[picks]
     else:
         starts, counts = X.indptr[picks], X.indptr[picks + 1] - X.indptr[picks]
         stored = np.arange(counts.sum()) + np.repeat(starts + counts - np.cumsum(counts), counts)
@@ -64,7 +65,7 @@ def sampled_ranges(X: Matrix, weights: FloatArray | None) -> FloatArray:
 
 
 def is_dense(blocks: RowBlocks) -> bool:
-    return isinstance(blocks.rows, np.ndarray)
+    return not isinstance(blocks.rows, SparseRows)
 
 
 def _dense_entries(rows: Any, i: int) -> tuple[int, int]:

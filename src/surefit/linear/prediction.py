@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from surefit.compute.arrays import FloatArray, Matrix
 from surefit.compute.blocks import RowBlocks
+from surefit.compute.columns import is_dense
 from surefit.compute.inputs import check_rows, require_finite
 from surefit.linear.model import Model
 from surefit.linear.objective import pass_ns
@@ -46,7 +47,7 @@ def fitted_answers(
     estimator: Any, X: Any, answer: Callable[..., bool], shape: tuple[int, ...], dtype: Any = np.float64
 ) -> Any:
     """From a block function of `scores.py`, which gives each row an answer of this shape."""
-    X = check_rows(X, estimator, reset=False, check_values=False)
+    X = check_rows(X, estimator, reset=False, check_values=False, by_column=True)
     out, coef = np.empty((X.shape[0], *shape), dtype), estimator.coef_
     # Any NaN or infinity in a row spoils its score.
     if not _fill(out, answer, X, coef if coef.ndim == 2 else coef[None], estimator.intercept_):
@@ -57,7 +58,8 @@ def fitted_answers(
 def _fill(out: Any, answer: Callable[..., bool], X: Matrix, coef: FloatArray, intercept: Any) -> bool:
     if coef.ndim != 2 or coef.shape[1] != X.shape[1]:
         raise ValueError(f"the coefficients have shape {coef.shape}, but X has {X.shape[1]} columns")
-    dense, blocks = isinstance(X, np.ndarray), RowBlocks(X, out)
+    blocks = RowBlocks(X, out)
+    dense = is_dense(blocks)
     model = Model.uncentred(coef, np.full(len(coef), intercept, np.float64), dense)
     return all(blocks.map(answer, model, ns_per_row=pass_ns(blocks.values_per_row, len(coef), dense) / 2))
 

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import MultiOutputMixin
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix
+from surefit.compute.by_column import Columns
 from surefit.compute.gram import NotFiniteError
 from surefit.compute.inputs import check_rows, check_weights, require_finite
 from surefit.compute.lazy import RegressorMixin, by_partition
@@ -52,13 +54,14 @@ class LeastSquaresModel(MultiOutputMixin, RegressorMixin, LinearModel):  # type:
     def _fit_here(
         self, X: Any, y: Any, sample_weight: Any, centred: bool, tol: float, max_iter: int
     ) -> _Solved:
-        X = check_rows(X, self, check_values=False)
+        X = check_rows(X, self, check_values=False, by_column=True)
         given, weights = check_targets(y, X.shape[0], several=True), check_weights(sample_weight, X.shape[0])
         targets = given.reshape(len(given), -1)
         alphas, names = self._alphas(targets.shape[1]), getattr(self, "feature_names_in_", None)
-        dense = isinstance(X, np.ndarray)
+        dense = not sparse.issparse(X)
         by_gram = X.shape[1] <= (max(X.shape[0], _FEW_COLUMNS) if dense else _most_sparse_columns(alphas))
         if not by_gram or (weights is not None and not weights.all()):  # else the Gram matrix will tell
+            X = X.whole() if isinstance(X, Columns) else X
             require_finite(X, names)
 
         def solve(group: IntArray, alpha: float) -> Fit:

@@ -131,8 +131,7 @@ def whiten(blocks: RowBlocks, frame: ColumnFrame, first: Scatter, alpha: float, 
 
 
 def _precision(blocks: RowBlocks) -> float:
-    rows = blocks.rows
-    return float(np.finfo((rows if isinstance(rows, np.ndarray) else rows.data).dtype).eps)
+    return float(np.finfo((blocks.rows if is_dense(blocks) else blocks.rows.data).dtype).eps)
 
 
 def _extended(
