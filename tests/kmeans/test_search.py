@@ -21,6 +21,7 @@ AWKWARD = {
     "far groups": lambda X, rng: X + 1e8 * rng.integers(2, size=(len(X), 1)),
     "far outlier": lambda X, rng: np.r_[X[1:], X[:1] * 1e40],
     "ties": lambda X, rng: X.round(),
+    "signs, whose roundings agree": lambda X, rng: np.sign(X),
 }
 
 

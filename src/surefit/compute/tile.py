@@ -27,6 +27,7 @@ from surefit.compute.vector_type import (
     element_pointer,
     operation,
     read_vector,
+    shuffle,
 )
 
 #: With vectors two registers wide, this makes eight accumulators: enough to keep two FMA units busy.
@@ -99,6 +100,20 @@ def dot_tile(_: Any, panel: Any, others: Any, offsets: Any, first: Any) -> Any:
 def padded_dot_tile(_: Any, panel: Any, others: Any, offsets: Any, first: Any, n_columns: Any) -> Any:
     """`dot_tile` for `others` that fill whole tiles. With a constant for `n_columns`, no loop remains."""
     return _tile(_multiply_add, panel, others, offsets, padded=True)
+
+
+@operation
+def paired_dot_tile(_: Any, panel: Any, others: Any, first: Any) -> Any:
+    """`x · y`, where each int32 holds two int16 columns. x86 has one instruction for a step of this."""
+
+    def step(builder: Any, total: Any, x: Any, y: Any) -> Any:
+        count = 2 * x.type.count
+        halves, wide = ir.VectorType(ir.IntType(16), count), ir.VectorType(ir.IntType(32), count)
+        products = builder.mul(*(builder.sext(builder.bitcast(pairs, halves), wide) for pairs in (x, y)))
+        even, odd = (shuffle(builder, products, products, range(half, count, 2)) for half in (0, 1))
+        return builder.add(total, builder.add(even, odd))
+
+    return _tile(step, panel, others)
 
 
 @operation

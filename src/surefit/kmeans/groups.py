@@ -20,12 +20,13 @@ from surefit.compute.panels import Frame, load_squares, row_starts, transpose_sq
 from surefit.compute.simd import Vector
 from surefit.compute.tile import HEIGHT
 from surefit.kmeans.bounds import FAR_SQUARE, LANES, NEAR_SQUARE, Rows, Screen, bracket, less, more
+from surefit.kmeans.coarse import CoarseScreen
 
 #: The bounds take at most this many bytes, or half the size of rows held in memory if that is more.
 MOST_BYTES = 256 * 2**20
 #: With fewer columns or centres, a tile measures them all in the time that it takes to consult the bounds.
 _LEAST_COLUMNS, _LEAST_CENTRES = 48, 16
-_PAIR_COST = 4  # one distance measured alone, against one in a tile
+_PAIR_COST = 7  # one distance measured alone, against one in a tile
 _FEW = 12
 _PATIENCE = 6
 _MOST_STEPS = 2**15 - 1
@@ -43,9 +44,20 @@ class Groups(NamedTuple):
 
 class GroupScratch(NamedTuple):
     by_lane: FloatArray  # (groups, lanes): each group's least squared distance to the rows of a panel
+    origin: FloatArray  # the frame's, in the precision of the rows
     row: FloatArray
     failing: IntArray
     squares: FloatArray
+    pairs: IntArray  # the panel, for the coarse screen
+
+
+class Elkan(NamedTuple):
+    """All that a kernel needs for a block of wide rows."""
+
+    stored: IntArray
+    groups: Groups
+    coarse: CoarseScreen
+    scratch: GroupScratch
 
 
 class GroupBounds:
@@ -71,7 +83,7 @@ class GroupBounds:
             size, steps_per_unit, np.zeros(width, np.int16), np.arange(width, dtype=np.int32)
         )
         self.stored = simd.aligned_zeros((len(X), width), np.int16)
-        self._travelled = np.zeros(len(self._starts))
+        self._travelled, self._origin = np.zeros(len(self._starts)), frame.origin.astype(X.dtype)
 
     def travel(self, drift: FloatArray) -> None:
         self._travelled += np.maximum.reduceat(drift, self._starts)
@@ -86,7 +98,8 @@ class GroupBounds:
             simd.aligned_zeros((n_columns + -n_columns % (2 * LANES),), np.float32),
             np.zeros(width + LANES, np.float32),
         )
-        return GroupScratch(by_lane, row, np.zeros(width + LANES, np.int32), squares)
+        pairs = simd.aligned_zeros((-(-n_columns // 2), LANES), np.int32)
+        return GroupScratch(by_lane, self._origin, row, np.zeros(width + LANES, np.int32), squares, pairs)
 
 
 @inline
@@ -98,16 +111,9 @@ def _in_steps(square: Vector, norm: float, screen: Screen, groups: Groups) -> Ve
 
 
 @inline
-def renew_from_tiles(
-    stored: IntArray,
-    picks: IntArray,
-    first: int,
-    norms: Vector,
-    screen: Screen,
-    groups: Groups,
-    by_lane: FloatArray,
-) -> None:
+def renew_from_tiles(elkan: Elkan, picks: IntArray, first: int, norms: Vector) -> None:
     """Set all the bounds of a panel's rows."""
+    stored, groups, screen, by_lane = elkan.stored, elkan.groups, elkan.coarse.screen, elkan.scratch.by_lane
     for g in range(0, stored.shape[1], LANES):
         travelled = simd.load_like(groups.travelled, g, norms)
         starts = row_starts(by_lane, groups.order, g, norms)
@@ -123,21 +129,18 @@ def renew_from_tiles(
 
 @kernel
 def measure_failing(
-    X: FloatArray,
-    suspects: IntArray,
-    rows: Rows,
-    stored: IntArray,
-    screen: Screen,
-    groups: Groups,
-    frame: Frame,
-    scratch: GroupScratch,
+    X: FloatArray, suspects: IntArray, rows: Rows, screen: Screen, frame: Frame, elkan: Elkan
 ) -> int:
     """Settle the suspects that few groups threaten. Move the others to the front, and return how many."""
+    stored, groups, _, scratch = elkan
     left = 0
     for s in range(len(suspects)):
-        if left == s >= _PATIENCE:  # the centres have moved too far for the bounds to help
-            return len(suspects)
-        ahead = suspects[min(s + 2, len(suspects) - 1)]
+        if left >= _PATIENCE and 3 * left > 2 * s:
+            # The centres have moved too far for the bounds to help.
+            for rest in range(s, len(suspects)):
+                suspects[left + rest - s] = suspects[rest]
+            return left + len(suspects) - s
+        ahead = suspects[min(s + 4, len(suspects) - 1)]
         prefetch_row(stored, ahead)
         i = suspects[left] = suspects[s]
         left += not _settled(X, i, ahead, rows, stored[i], screen, groups, frame, scratch)
@@ -159,7 +162,10 @@ def _settled(
     row, failing, squares, size = scratch.row, scratch.failing, scratch.squares, groups.size
     count, unmeasured = _list_failing(stored, rows.upper[i], groups, failing)
     prefetch_row(X, ahead)
-    norm = _frame_row(X[i], frame, row)
+    if count * size == 1:  # only its own centre
+        rows.lower[i] = (unmeasured - 0.1) / groups.steps_per_unit
+        return rows.upper[i] < rows.lower[i]  # type: ignore[no-any-return]
+    norm = _frame_row(X[i], scratch.origin, frame.scale, row)
     norms = simd.splat(norm)
     if count * size > _FEW:  # then it pays to tighten the upper bound first
         own = simd.splat(_square(row, screen, rows.labels[i]) + norm)
@@ -226,10 +232,10 @@ def prefetch_row(X: Any, i: int) -> None:
 
 
 @inline(reorder=True)
-def _frame_row(values: FloatArray, frame: Frame, row: FloatArray) -> float:
-    norm = np.float32(0)
+def _frame_row(values: FloatArray, origin: FloatArray, scale: float, row: FloatArray) -> float:
+    norm, factor = np.float32(0), origin.dtype.type(scale)
     for f in range(len(values)):
-        value = row[f] = np.float32((values[f] - frame.origin[f]) * frame.scale)
+        value = row[f] = np.float32((values[f] - origin[f]) * factor)
         norm += value * value
     return norm  # type: ignore[return-value]
 

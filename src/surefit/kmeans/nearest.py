@@ -3,7 +3,8 @@
 The suspects that `bounds.py` leaves pass through up to three stages. Each settles some and hands on the rest:
 
 1. Wide rows are measured against only the groups of centres whose own bounds fail (`groups.py`).
-2. The float32 tile measures every centre, allowing for its own rounding error.
+2. A tile measures every centre, allowing for its own rounding error. It is in float32 or, for wide rows,
+   in 16-bit integers (`coarse.py`), after which the few close calls go through the first stage again.
 3. What that leaves in doubt is measured by direct subtraction in float64. Ties go to the lowest index.
 """
 
@@ -30,6 +31,7 @@ from surefit.kmeans.bounds import (
     more,
     set_exactly,
 )
+from surefit.kmeans.coarse import coarse_tile, round_panel
 from surefit.kmeans.groups import measure_failing, prefetch_row, renew_from_tiles
 from surefit.kmeans.sums import move_row
 
@@ -66,8 +68,7 @@ def reassign_dense(
 ) -> int:
     """Bring `rows` up to date, and return how many changed cluster.
 
-    `elkan` is None, or the rows' group bounds with their `Groups` and `GroupScratch`. `ledger` holds the
-    arguments of `move_row`; if its sums are empty, none are kept.
+    `elkan` may be None. `ledger` holds the arguments of `move_row`; if its sums are empty, none are kept.
     """
     before, suspects, doubts = scratch.lists[0], scratch.lists[1], scratch.lists[2]
     changed = 0
@@ -76,12 +77,14 @@ def reassign_dense(
         stop = min(start + chunk, len(X))
         count = loosen(rows, start, stop, drift, before, suspects)
         if elkan is not None:
-            count = measure_failing(X, suspects[:count], rows, elkan[0], screen, elkan[1], frame, elkan[2])
+            count = measure_failing(X, suspects[:count], rows, screen, frame, elkan)
         n_doubts = 0
         for first in range(0, count, LANES):
             n_doubts = _screen_panel(
                 X, suspects[:count], first, rows, screen, frame, scratch, elkan, doubts, n_doubts
             )
+        if elkan is not None:
+            n_doubts = measure_failing(X, doubts[:n_doubts], rows, screen, frame, elkan)
         for first in range(0, n_doubts, simd.lanes(scratch.exact_panel)):
             _settle_panel(X, doubts[first:n_doubts], rows, centres, frame.scale, scratch.exact_panel)
         count = _list_changed(rows.labels, start, stop, before, suspects)
@@ -162,12 +165,17 @@ def _nearest_two(
     w = x = y = z = tiles[0]
     group, members, least = 0, 0, simd.fill(panel, np.inf)
     fetched, per_tile = 0, -(-LANES * HEIGHT // len(screen.norms))
+    if elkan is not None:
+        units = round_panel(panel, norms, elkan.scratch.pairs)
     for first in range(0, len(screen.norms), HEIGHT):
         if upcoming is not None:  # a few rows at a time: memory drops a burst of requests
             for s in range(fetched, min(fetched + per_tile, len(upcoming))):
                 prefetch_row(X, upcoming[s])
             fetched += per_tile
-        tile = padded_dot_tile(panel, screen.doubled, screen.norms, first, n_columns)
+        if elkan is None:
+            tile = padded_dot_tile(panel, screen.doubled, screen.norms, first, n_columns)
+        else:
+            tile = coarse_tile(elkan.scratch.pairs, units, elkan.coarse, first)
         a, b = simd.reinterpret(tile[0] + norms), simd.reinterpret(tile[1] + norms)
         c, d = simd.reinterpret(tile[2] + norms), simd.reinterpret(tile[3] + norms)
         w, x, y, z = simd.minimum(a, w), simd.minimum(b, x), simd.minimum(c, y), simd.minimum(d, z)
@@ -175,9 +183,9 @@ def _nearest_two(
         if elkan is not None:
             for place in range(HEIGHT):
                 least = simd.minimum(tile[place] + norms, least)
-                simd.store(elkan[2].by_lane, group * LANES, least)
+                simd.store(elkan.scratch.by_lane, group * LANES, least)
                 members += 1
-                if members == elkan[1].size:
+                if members == elkan.groups.size:
                     group, members, least = group + 1, 0, simd.fill(panel, np.inf)
     for place in range(HEIGHT):
         places = _keep_least_two(places, (w, x, y, z)[place], place)
@@ -203,15 +211,16 @@ def _screen_panel(
     upcoming = picks[first + LANES : first + 2 * LANES]
     norms = pack(X, picks, first, frame, panel)
     # Points on a map and colours deserve tiles with no loop over the columns.
-    if d == 2:
+    if elkan is None and d == 2:
         best, second, label = _nearest_two(panel, norms, screen, 2, None, X, None)
-    elif d == 3:
+    elif elkan is None and d == 3:
         best, second, label = _nearest_two(panel, norms, screen, 3, None, X, None)
     else:
         best, second, label = _nearest_two(panel, norms, screen, d, elkan, X, upcoming)
-    upper, lower = bracket(best, second, norms, screen)
     if elkan is not None:
-        renew_from_tiles(elkan[0], picks, first, norms, screen, elkan[1], elkan[2].by_lane)
+        renew_from_tiles(elkan, picks, first, norms)
+        screen = elkan.coarse.screen
+    upper, lower = bracket(best, second, norms, screen)
 
     count = min(LANES, len(picks) - first)
     if count == LANES and picks[first + count - 1] - picks[first] == LANES - 1:

@@ -13,7 +13,8 @@ from surefit.compute.panels import Frame
 from surefit.compute.simd import aligned_zeros
 from surefit.compute.tile import HEIGHT, rounding_error
 from surefit.kmeans.bounds import Drift, Rows, Screen, fill_screen, measure_drift
-from surefit.kmeans.groups import GroupBounds
+from surefit.kmeans.coarse import CoarseScreen
+from surefit.kmeans.groups import Elkan, GroupBounds
 from surefit.kmeans.nearest import Scratch, reassign_dense, reassign_sparse
 from surefit.kmeans.sums import Sums, each_weight, empty_table
 
@@ -80,7 +81,8 @@ class Search:
             )
         largest_norm = fill_screen(self.centres, self._frame, self._doubled, self._norms)
         screen = Screen(self._doubled, self._norms, largest_norm, self._error)
-        changed, moved = self._blocks.sum(self._reassign_dense, screen, sums, ns_per_row=self._cost)
+        coarse = self._elkan and CoarseScreen.of(screen)
+        changed, moved = self._blocks.sum(self._reassign_dense, screen, coarse, sums, ns_per_row=self._cost)
         if sums is not None:
             np.add(sums.table, moved, out=sums.table)
         return changed
@@ -92,12 +94,13 @@ class Search:
         labels: IntArray,
         upper: FloatArray,
         lower: FloatArray,
-        group_bounds: IntArray | None,
+        group_bounds: Any,
         screen: Screen,
+        coarse: Any,
         sums: Sums | None,
     ) -> tuple[int, FloatArray]:
         scratch, group_scratch = self._own_scratch(X.shape[1])
-        elkan = self._elkan and (group_bounds, self._elkan.groups, group_scratch)
+        elkan = self._elkan and Elkan(group_bounds, self._elkan.groups, coarse, group_scratch)
         anchors, moved = (
             (self.centres, _NO_TABLE) if sums is None else (sums.anchors, empty_table(self.centres))
         )
@@ -129,7 +132,7 @@ class Search:
         if self._fresh:
             labels[:] = upper[:] = lower[:] = 0
             if group_bounds is not None:
-                group_bounds[:] = 0
+                group_bounds.view(np.uint8).fill(0)
         return Rows(labels, upper, lower)
 
     def _own_scratch(self, n_columns: int) -> tuple[Scratch, Any]:
