@@ -77,7 +77,7 @@ def plain_numbers(X: Any, dtypes: tuple[type, ...]) -> FloatArray | Columns | No
         series = X.get_columns() if is_frame(X, "polars") else [column for _, column in X.items()]
         columns = [column.to_numpy() for column in series]
         if any(column.strides[0] == column.itemsize for column in columns):
-            return Columns([np.require(column, dtype, "CA") for column in columns])
+            return Columns([np.require(column, dtype, ["C", "A"]) for column in columns])
     values = np.require(X if isinstance(X, np.ndarray) else X.to_numpy(), dtype, "A")
     if len(values) >= _RUN and values.strides[0] == values.itemsize and not values.flags.c_contiguous:
         return Columns(values.T)

@@ -94,6 +94,7 @@ def loosen(rows: Rows, start: int, stop: int, drift: Drift, before: IntArray, su
         count = list_lanes(simd.bits(~(upper < lower)), i, suspects, count)
     for i in range(whole, stop):  # too few to be worth sparing
         before[i - start], suspects[count] = rows.labels[i], i
+        rows.upper[i] = (rows.upper[i] + drift.each[rows.labels[i]]) * UP
         count += 1
     return count
 
