@@ -17,10 +17,10 @@ _NARROWEST = 1e-10
 
 
 class Work(NamedTuple):
-    """`rows` are `y [x - centre, 1]`, padded. So are all the vectors, and a row of padding has no cost."""
+    """`rows` are `y [x - centre, 1]`, padded. So are all the vectors, and a row of padding has no rate."""
 
     rows: FloatArray
-    #: Σ cost · z zᵀ over the rows in the band, and the Hessian.
+    #: Σ rate · z zᵀ over the rows in the band, and the Hessian.
     squares: FloatArray
     hessian: FloatArray
     # For each column.
@@ -28,7 +28,7 @@ class Work(NamedTuple):
     gradient: FloatArray
     direction: FloatArray
     # For each row.
-    costs: FloatArray
+    rates: FloatArray
     ceilings: FloatArray
     alphas: FloatArray
     pulls: FloatArray
@@ -50,25 +50,23 @@ class Work(NamedTuple):
 
 
 @kernel
-def pack(X: Any, signs: FloatArray, fit_intercept: bool, centre: FloatArray, rows: FloatArray) -> float:
-    """Fill `centre` and `rows`, which are zeros. Return a row's mean squared distance from the centre."""
-    n, squares = len(signs), fill(rows, 0)
+def pack(
+    X: Any, signs: FloatArray, fit_intercept: bool, centre: FloatArray, rows: FloatArray, lengths: FloatArray
+) -> None:
+    """Fill `centre` and `rows`, which are zeros, and `lengths` with each row's `|x - centre|²`."""
+    n, stride = len(signs), rows.shape[1]
     for i in range(n):
         for place in range(*entries(X, i)):
             column, value = entry(X, i, place)
             rows[i, column] = value
-    for at in range(0, rows.shape[1], lanes(rows)):
-        sums = fill(rows, 0)
-        for i in range(n * fit_intercept):
-            sums = sums + load(rows, i * rows.shape[1] + at)
-        store(centre, at, sums / n)
+    for at in range(0, stride * fit_intercept, lanes(rows)):  # a median of three, which no wild row can move
+        a, b, c = load(rows, at), load(rows, n // 2 * stride + at), load(rows, (n - 1) * stride + at)
+        store(centre, at, maximum(minimum(a, b), minimum(maximum(a, b), c)))
     for i in range(n):
-        for at in range(0, rows.shape[1], lanes(rows)):
-            values = (load(rows, i * rows.shape[1] + at) - load(centre, at)) * signs[i]
-            store(rows, i * rows.shape[1] + at, values)
-            squares = fma(values, values, squares)
+        for at in range(0, stride, lanes(rows)):
+            store(rows, i * stride + at, (load(rows, i * stride + at) - load(centre, at)) * signs[i])
+        lengths[i] = dot(rows, i, rows[i])
         rows[i, X.shape[1]] = signs[i] * fit_intercept
-    return total(squares) / n
 
 
 @inline
@@ -107,7 +105,7 @@ def _update_band(work: Work) -> bool:
     for i in range(len(work.zones)):
         zone = _zone(work, i)
         change = (zone == _IN_BAND) - 1.0 * ((work.zones[i] == _IN_BAND) & (leavers < stayers))
-        work.picks[np.uint64(count)], work.factors[np.uint64(count)] = i, change * work.costs[i]
+        work.picks[np.uint64(count)], work.factors[np.uint64(count)] = i, change * work.rates[i]
         work.zones[i] = zone
         count += change != 0
     add_squares(work.rows, work.picks[:count], work.factors, work.spare, work.squares)
@@ -123,7 +121,7 @@ def _find_direction(work: Work, width: float) -> None:
         hessian[j, j] = abs(hessian[j, j]) + (j < last)
         work.direction[j] = -work.gradient[j]
     if hessian[last, last] == 0:  # the band is empty, and the line search will say how far b can go
-        hessian[last, last] = 1e-3 * work.costs[0] / width
+        hessian[last, last] = 1e-3 * work.rates[0] / width
     solve(hessian, work.numbers, work.spare, work.direction)
 
 
@@ -145,7 +143,7 @@ def _take_step(work: Work, width: float) -> None:
         slopes = bends = fill(pulls, 0)
         for at in range(0, len(pulls), lanes(pulls)):
             change = load(changes, at)
-            rate = load(work.costs, at) * change * (1 / width)
+            rate = load(work.rates, at) * change * (1 / width)
             pull = load(pulls, at) - rate * length
             alpha = minimum(maximum(pull, 0), load(work.ceilings, at))
             slopes, bends = (
@@ -160,7 +158,7 @@ def _take_step(work: Work, width: float) -> None:
         if not low < length < high:
             length = (low + high) / 2 if high < np.inf else 2 * low
     for at in range(0, len(pulls), lanes(pulls)):
-        store(pulls, at, load(pulls, at) - load(work.costs, at) * load(changes, at) * (length / width))
+        store(pulls, at, load(pulls, at) - load(work.rates, at) * load(changes, at) * (length / width))
     for j in range(last + 1):
         work.parameters[j] += length * direction[j]
 
@@ -179,14 +177,19 @@ def _measure(work: Work, costs: FloatArray, squared: bool) -> tuple[float, float
 
 @kernel
 def minimise(
-    work: Work, n: int, squared: bool, width: float, goal: tuple[float, float, int], history: FloatArray
+    work: Work,
+    costs: FloatArray,
+    squared: bool,
+    width: float,
+    goal: tuple[float, float, int],
+    history: FloatArray,
 ) -> tuple[bool, int, int]:
     """Record each round's gap. Return whether the `Goal` was met, and the numbers of steps and rounds."""
     most_violation, most_gap, most_steps = goal
-    steps, rounds, converged = 0, 0, False
+    n, steps, rounds, converged = len(costs), 0, 0, False
     while True:
         for i in range(n):
-            work.pulls[i] = (not squared) * work.alphas[i] + work.costs[i] * (1 - work.margins[i]) / width
+            work.pulls[i] = (not squared) * work.alphas[i] + work.rates[i] * (1 - work.margins[i]) / width
         before = steps
         while True:
             _find_gradient(work)
@@ -198,7 +201,7 @@ def minimise(
         for i in range(n):
             work.alphas[i] = min(max(work.pulls[i], 0.0), work.ceilings[i])
             work.margins[i] = dot(work.rows, i, work.parameters)
-        violation, gap = _measure(work, work.costs[:n], squared)
+        violation, gap = _measure(work, costs, squared)
         history[rounds], rounds = gap, rounds + 1
         # The gap is of the second order in the multipliers' error, which one more round makes far smaller.
         polished, converged = (

@@ -52,10 +52,15 @@ class LinearProblem:
             solution = augmented_lagrangian(
                 X, signs, weights, C, rest, fit_intercept=fit_intercept, start=self._start, update=update
             )
+        passes += solution.convergence.n_iter
+        if not solution.convergence.converged and passes < goal.max_iter and _last_try_suits(X, C):
+            rest = goal._replace(max_iter=goal.max_iter - passes)
+            last = finite_newton(X, signs, C * weights, rest, False, fit_intercept)
+            passes += last.convergence.n_iter
+            solution = last if last.convergence.converged else solution
         self._start = solution, C
-        return self._clear_of_the_margin(
-            replace(solution, convergence=_plus(solution.convergence, passes)), C
-        )
+        record = replace(solution.convergence, n_iter=passes)
+        return self._clear_of_the_margin(replace(solution, convergence=record), C)
 
     def decide(self, solution: Solution, rows: IntArray) -> FloatArray:
         return linear_scores(self._table[rows], solution.coef[None], solution.intercept)[:, 0]
@@ -95,7 +100,7 @@ def fit_squared_hinge(
     if tried and tried.convergence.gap < 0.5:
         start = objective.parameters_of(tried.coef[None], np.array([tried.intercept]))
     coef, intercept, record = squared_hinge_by_newton(objective, start, tol, max_iter - passes, update)
-    return coef, intercept, _plus(record, passes)
+    return coef, intercept, replace(record, n_iter=record.n_iter + passes)
 
 
 def squared_hinge_by_newton(
@@ -112,6 +117,12 @@ def is_compact(n_rows: int, X: Matrix, squared: bool = False) -> bool:
     d = X.shape[1]
     narrow = d < 128 or (d < 256 and n_rows > 2 * d and not squared)
     return bool(narrow and n_rows * max(d, 16) <= _MOST_COPIED and d < 64 + 4 * values_per_row(X))
+
+
+def _last_try_suits(X: Matrix, C: float) -> bool:
+    """`finite_newton` is slow on a table that is not compact, but a wild row does not stop it."""
+    n, d = X.shape
+    return not is_compact(n, X) and d < 512 and n * d <= _MOST_COPIED and math.isfinite(C)
 
 
 def _first_try(
@@ -144,7 +155,3 @@ def _dense_if_no_larger(X: Matrix) -> Matrix:
 def _goal(cells: int, tol: float, max_iter: int | None) -> Goal:
     gap = min(tol / 100, 1e-9 if cells <= _SMALL else 1e-6)
     return Goal(tol, max(gap, 1e-13), max_iter or 100_000)
-
-
-def _plus(record: Convergence, passes: int) -> Convergence:
-    return replace(record, n_iter=record.n_iter + passes)
