@@ -46,6 +46,19 @@ def test_the_hinge_meets_the_bound_that_its_multipliers_prove(seed, shape, layou
         assert linear_objective(model, X, y) == pytest.approx(dual, rel=3e-6)
 
 
+@pytest.mark.parametrize("layout", ["plain", "unscaled", "sparse"])
+@pytest.mark.parametrize("loss", ["squared_hinge", "hinge"])
+def test_the_methods_for_large_tables_reach_the_same_optimum(loss, layout, monkeypatch):
+    X, y = table(0, (3000, 40), layout)
+    compact = LinearSVC(loss=loss).fit(X, y)
+    monkeypatch.setattr("surefit.svm.linear_problem._MOST_COPIED", 0)
+    objectives = [
+        linear_objective(model, X, y, 1 + (loss != "hinge"))
+        for model in (compact, LinearSVC(loss=loss).fit(X, y))
+    ]
+    assert objectives[0] == pytest.approx(objectives[1], rel=1e-6)
+
+
 def test_many_rows_are_optimal_row_by_row():
     X, y = noisy_classes(4000, 30)
     assert_optimal(SVC(kernel="linear").fit(X, y), X, y)
@@ -69,9 +82,10 @@ def test_multipliers_balance_where_the_best_w_is_zero():
     assert model.dual_objective_ == pytest.approx(2e4)
 
 
-@pytest.mark.parametrize("shape", [(60, 40), (1200, 20)])
-def test_one_wild_row_does_not_stop_the_hinge(shape):
-    X, y = noisy_classes(*shape)
+@pytest.mark.parametrize("seed", [0, 2, 6])
+@pytest.mark.parametrize("shape", [(60, 40), (40, 100), (1200, 20)])
+def test_one_wild_row_does_not_stop_the_hinge(shape, seed):
+    X, y = noisy_classes(*shape, seed)
     X[-1] *= 1e6
     assert_optimal(SVC(kernel="linear").fit(X, y), X, y)
 

@@ -270,3 +270,13 @@ def test_spoilt_fitted_state_is_refused(name, spoil):
     setattr(model, name, spoil(getattr(model, name)))
     with pytest.raises(ValueError, match=r"should|disagree|NaN"):
         model._check_fitted_state()
+
+
+def test_a_kernel_function_may_compare_strings():
+    def counts(texts):
+        return np.array([[text.count(letter) for letter in "ab"] for text in texts], float)
+
+    texts, y, new = ["aa", "a", "b", "bb", "ab"], [1, 1, 2, 2, 1], ["aab", "bbb"]
+    expected = SVC(kernel="linear").fit(counts(texts), y).decision_function(counts(new))
+    model = SVC(kernel=lambda A, B: counts(A) @ counts(B).T, tol=1e-8).fit(texts, y)
+    np.testing.assert_allclose(model.decision_function(new), expected, atol=1e-6)

@@ -138,7 +138,7 @@ def metric_named(name: Any, p: Any = None) -> Metric | None:
 
 def searched_densely(X: Matrix) -> bool:
     """Sparse rows that are narrow or well filled are searched faster as an array."""
-    return isinstance(X, np.ndarray) or X.shape[1] <= max(32, 8 * values_per_row(X))
+    return isinstance(X, np.ndarray) or X.shape[1] <= max(96, 8 * values_per_row(X))
 
 
 @kernel

@@ -24,7 +24,7 @@ class SparseScan:
         self.rows = np.arange(X.shape[0], dtype=np.int32) if rows is None else rows
         self._ball = ball
         self._firsts, self._kinds = _distinct(X)
-        self._distinct = X[self._firsts]
+        self._distinct = X if len(self._firsts) == X.shape[0] else X[self._firsts]
         columns = _kernel_rows(self._distinct.T.tocsr())
         self._targets = kernels.index_rows(_kernel_rows(self._distinct), columns, ball)
         shared = float(np.square(np.diff(columns.indptr), dtype=np.float64).sum()) / len(self._firsts)
@@ -85,6 +85,8 @@ def _distinct(X: Matrix) -> tuple[IntArray, IntArray]:
     own = np.arange(X.shape[0])
     scrambled = sparse.csr_array((X.data * np.sin(X.indices + 1.0), X.indices, X.indptr), X.shape)
     _, firsts, kinds = np.unique(scrambled.sum(axis=1), return_index=True, return_inverse=True)
+    if len(firsts) == len(own):
+        return own, own
     twins = firsts[kinds]
     suspects = np.flatnonzero(twins != own)
     cleared = suspects[np.diff((X[suspects] != X[twins[suspects]]).indptr) > 0]

@@ -26,6 +26,7 @@ from surefit.svm.solution import Goal, Solution
 
 _SMALL = 10_000  # cells: a table this small is solved to many more digits, which costs next to nothing
 _MOST_COPIED = 2**20  # cells
+_MOST_SHUFFLED = 2**22  # stored values, beyond which visiting rows at random waits for memory
 
 
 class LinearProblem:
@@ -115,7 +116,7 @@ def squared_hinge_by_newton(
 def is_compact(n_rows: int, X: Matrix, squared: bool = False) -> bool:
     """Whether this many rows like those of `X` suit `finite_newton`."""
     d = X.shape[1]
-    narrow = d < 128 or (d < 256 and n_rows > 2 * d and not squared)
+    narrow = d < 128 or (d < 256 and n_rows > 1.5 * d and not squared)
     return bool(narrow and n_rows * max(d, 16) <= _MOST_COPIED and d < 64 + 4 * values_per_row(X))
 
 
@@ -134,17 +135,27 @@ def _first_try(
     fit_intercept: bool,
     update: Update | None,
 ) -> Solution | None:
-    n, d = X.shape
-    if is_compact(n, X, squared) and math.isfinite(costs[0]):
+    if is_compact(len(signs), X, squared) and math.isfinite(costs[0]):
         solution = finite_newton(X, signs, costs, goal, squared, fit_intercept)
         if update:
             update(solution.convergence.n_iter, f"{MEASURE} {solution.convergence.gap:.2g}")
         return solution
+    if _descent_suits(X, costs, squared):
+        return coordinate_descent(X, signs, costs, goal, squared, fit_intercept, update)
+    return None
+
+
+def _descent_suits(X: Matrix, costs: FloatArray, squared: bool) -> bool:
+    n, d = X.shape
     if isinstance(X, np.ndarray):
-        suits = n < 3 * d if squared else n < 20 * d or n * d < 10 * _SMALL
-    else:
-        suits = not squared or 3 * n < d or X.nnz <= _SMALL
-    return coordinate_descent(X, signs, costs, goal, squared, fit_intercept, update) if suits else None
+        return bool(n < 3 * d if squared else n < 20 * d or n * d < 10 * _SMALL)
+    if not squared or 3 * n < d:
+        return True
+    if X.nnz > _MOST_SHUFFLED:
+        return False
+    # The passes needed grow with a row's cost times its squared length, which is C for unit rows.
+    stiffness = float(costs.mean()) * float(np.einsum("i,i", X.data, X.data, dtype=np.float64)) / n
+    return bool(n < 1.5 * d or stiffness < (10 if X.nnz < 10 * _SMALL else 1.5))
 
 
 def _dense_if_no_larger(X: Matrix) -> Matrix:

@@ -18,7 +18,7 @@ from surefit.svm.expansion import Expansion
 from surefit.svm.kernel_function import check_no_overflow
 from surefit.svm.one_vs_one import Pair, class_pairs, members_of, pair_of, side_by_side
 from surefit.svm.solution import InseparableError, Solution, worst
-from surefit.svm.training import Training, call_kernel, check_parameters, kernel_of
+from surefit.svm.training import Training, call_kernel, check_input, check_parameters, kernel_of
 from surefit.svm.votes import class_scores
 
 
@@ -142,11 +142,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         self.classes_, self.class_weight_, self.gamma_ = training.classes, training.class_weights(), gamma
         self.support_ = training.kept[support].astype(np.int32)
-        self.support_vectors_ = (
-            np.empty((0, 0))
-            if self.kernel == "precomputed"
-            else training.X[support].astype(np.float64, copy=False)
-        )
+        vectors = np.empty((0, 0)) if self.kernel == "precomputed" else training.X[support]
+        self.support_vectors_ = vectors if vectors.ndim == 1 else vectors.astype(np.float64, copy=False)
         self.n_support_ = np.bincount(training.codes[support], minlength=n_classes).astype(np.int32)
         self.shape_fit_ = training.shape
         margins, objectives = np.array([(machine.margin, machine.objective) for machine in machines]).T.copy()
@@ -181,9 +178,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _decide(self, X: Any, finish: Callable[[FloatArray], NDArray[Any]], signs_only: bool) -> NDArray[Any]:
         if not hasattr(self, "dual_coef_"):
             raise NotFittedError("This SVC is not fitted yet; call fit first")
-        if self.kernel == "precomputed":  # scikit-learn expects to hear of a NaN before a wrong width
-            check_rows(X, accept_sparse=False)
-        X = check_rows(X, self, reset=False, check_values=self.kernel != "precomputed")
+        X = check_input(self, X, reset=False)
         self._check_shapes()
         expansion = Expansion(
             np.array(self.dual_coef_, np.float64, order="C"),
@@ -213,7 +208,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             or counts.sum() != count
         ):
             raise ValueError(f"n_support_ should share {count} support vectors between {n_classes} classes")
-        vectors = (0, 0) if self.kernel == "precomputed" else (count, self.n_features_in_)
+        columns = () if callable(self.kernel) and len(self.shape_fit_) == 1 else (self.n_features_in_,)
+        vectors = (0, 0) if self.kernel == "precomputed" else (count, *columns)
         if self.support_vectors_.shape != vectors or self.dual_coef_.shape != (n_classes - 1, count):
             raise ValueError(
                 "the fitted arrays disagree with one another or with the kernel; fit the SVC again"

@@ -44,6 +44,32 @@ def check_parameters(svc: Any) -> None:
     check_flag("break_ties", svc.break_ties)
 
 
+def check_input(svc: Any, X: Any, *, reset: bool) -> Matrix:
+    """`check_rows`, except that a kernel function may compare things of any kind, such as strings."""
+    if callable(svc.kernel) and not _is_table(X):
+        if reset:
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(svc).pop(name, None)
+        if not hasattr(svc, "n_features_in_"):
+            return np.fromiter(X, object, len(X))
+    if (
+        svc.kernel == "precomputed" and not reset
+    ):  # scikit-learn expects to hear of a NaN before a wrong width
+        check_rows(X, accept_sparse=False)
+        return check_rows(X, svc, reset=False, check_values=False)
+    return check_rows(X, svc, reset=reset, accept_sparse=svc.kernel != "precomputed")
+
+
+def _is_table(X: Any) -> bool:
+    if hasattr(X, "shape"):
+        return len(X.shape) == 2
+    try:
+        array = np.asarray(X)
+    except ValueError:  # ragged
+        return False
+    return array.ndim == 0 or (array.ndim == 2 and array.dtype.kind not in "SU")
+
+
 def kernel_of(svc: Any, gamma: float) -> Kernel:
     return Kernel(svc.kernel, float(gamma), float(svc.coef0), int(svc.degree))
 
@@ -73,12 +99,12 @@ class Training:
     row_weights: FloatArray | None
     weights: FloatArray
     kept: IntArray
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
 
     @staticmethod
     def of(svc: Any, X: Any, y: Any, sample_weight: Any) -> "Training":
         check_parameters(svc)
-        X = check_rows(X, svc, accept_sparse=svc.kernel != "precomputed")
+        X = check_input(svc, X, reset=True)
         n = X.shape[0]
         if svc.kernel == "precomputed" and X.shape[1] != n:
             raise ValueError(
