@@ -87,8 +87,8 @@ def test_float32_rows_are_measured_in_float64(n, seed):
 @given(n=st.integers(1, 200), seed=seeds)
 def test_wide_sparse_rows_are_exact(metric, n, seed):
     rng = np.random.default_rng(seed)
-    X = np.zeros((n + 20, 90))
-    X[:, rng.choice(90, 8, replace=False)] = awkward_points(rng, n + 20, 8) * (rng.random((n + 20, 8)) < 0.6)
+    X = np.zeros((n + 20, 100))
+    X[:, rng.choice(100, 8, replace=False)] = awkward_points(rng, n + 20, 8) * (rng.random((n + 20, 8)) < 0.6)
     X[rng.random(n + 20) < 0.2] = X[0]
     check_against_naive(X[:n], X[n:], metric, rng, sparse.csr_matrix)
 

@@ -75,14 +75,15 @@ def coordinate_descent(
         intercept = sweep.intercept - (float((centre * coef).sum()) if len(centre) else 0.0)
         margins = signs * linear_scores(X, coef[None], intercept)[:, 0]
         (violation, dual), squared_norm = audit(alphas, margins, costs, squared), float((coef * coef).sum())
-        dual -= squared_norm / 2 + sweep.intercept * sweep.imbalance + abs(sweep.imbalance) * violation
+        imbalance = sweep.imbalance * fit_intercept
+        dual -= squared_norm / 2 + sweep.intercept * imbalance + abs(imbalance) * violation
         history.append(relative_gap(squared_norm, margins, costs, dual, squared))
         passes = -(-sweep.visits // n)
         if update:
             update(passes, f"{MEASURE} {history[-1]:.2g}")
         if sweep.visits >= deadline and history[-1] < _PROMISING:
             deadline = most_visits
-        balanced = abs(sweep.imbalance) <= goal.gap * float(alphas.sum())
+        balanced = abs(imbalance) <= goal.gap * float(alphas.sum())
         converged = violation <= goal.violation and history[-1] <= goal.gap and balanced
         if converged or sweep.visits >= deadline or len(history) == _MOST_CHECKS or not math.isfinite(dual):
             record = Convergence(converged, passes, history[-1], MEASURE, tuple(history))

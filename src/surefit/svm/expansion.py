@@ -41,7 +41,7 @@ class Expansion:
         """`parts[c, r]` is what the vectors of class c add to its contest with its r-th rival."""
         firsts, seconds = _places_of_parts(len(parts))
         parts = parts.reshape(-1, parts.shape[2])
-        return (parts.take(firsts, axis=0) + parts.take(seconds, axis=0)).T + self.intercept  # type: ignore[no-any-return]
+        return (parts.take(firsts, axis=0) + parts.take(seconds, axis=0)).T + self.intercept
 
     def by_blocks(self, finish_block: Callable[[slice], NDArray[Any]], n_rows: int) -> NDArray[Any]:
         """Join the results of blocks of rows that are small enough for their kernel values to be held."""

@@ -85,7 +85,7 @@ def _find_gradient(work: Work) -> None:
 
 @inline
 def _zone(work: Work, i: int) -> int:
-    return (work.pulls[i] > 0) * (_IN_BAND + (work.pulls[i] >= work.ceilings[i]))
+    return int((work.pulls[i] > 0) * (_IN_BAND + (work.pulls[i] >= work.ceilings[i])))
 
 
 @inline

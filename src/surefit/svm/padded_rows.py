@@ -19,7 +19,7 @@ def dot(rows: FloatArray, i: int, vector: FloatArray) -> float:
     sums = fill(rows, 0)
     for at in range(0, rows.shape[1], lanes(rows)):
         sums = fma(load(rows, i * rows.shape[1] + at), load(vector, at), sums)
-    return total(sums)
+    return np.float64(total(sums))
 
 
 @inline
