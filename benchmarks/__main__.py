@@ -3,10 +3,14 @@
 import argparse
 import sys
 
-from benchmarks import page
+from benchmarks import chart, page
 from benchmarks.contender import Timing, measure
 from benchmarks.instructions import HELD_TO_AVX2
 from benchmarks.row import OURS, Row, all_rows
+
+#: A row for each set of kernels that a first call has to compile.
+FIRST_CALLS = {"K1", "K3", "K4", "K5", "K6", "L1", "L3", "L5", "L6", "L9", "S1", "S5", "S7", "S11"}
+FIRST_CALLS |= {"D1", "D3", "D5", "Q1", "Q2"}
 
 
 def run_row(row: Row, only: list[str] | None, quick: bool) -> bool:
@@ -30,7 +34,7 @@ def run_row(row: Row, only: list[str] | None, quick: bool) -> bool:
     if only is None and HELD_TO_AVX2:
         page.record_avx2(row, ratio, answer)
     elif only is None:
-        page.record(row, timings, [] if quick or (row.target or 0) <= 1 else first_calls(row))
+        page.record(row, timings, first_calls(row) if row.name in FIRST_CALLS and not quick else [])
     return True
 
 
@@ -54,6 +58,8 @@ def main() -> int:
     if unknown := set(arguments.rows) - set(rows):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
     ran = [run_row(rows[name], arguments.only, arguments.quick) for name in arguments.rows or rows]
+    if arguments.only is None:
+        chart.draw()
     return 0 if all(ran) else 1
 
 

@@ -92,6 +92,10 @@ def record_sweep(lines: list[str]) -> None:
     SWEEP_PAGE.write_text(_replace(text, "machine", _machine()))
 
 
+def ratio_of(row: str) -> float:
+    return float(_cells(PAGE.read_text(), "ratios", row)[2].split("x")[0].strip("*").replace(",", ""))
+
+
 def _cells(text: str, table: str, row: str) -> list[str]:
     """A row's cells, or none if it has no line yet."""
     lines = [line for line in _section(text, table).splitlines() if line.startswith(f"| {row} |")]
