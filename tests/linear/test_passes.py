@@ -105,7 +105,7 @@ def test_predictions_match_the_formulas_for_any_number_of_outputs(n, d, layout):
         model = Model.uncentred(coef, intercept, layout is np.asarray)
         probabilities, winners = np.empty(every.shape), np.empty(n, np.intp)
         assert block_probabilities(blocks.rows, probabilities, model)
-        assert block_winners(blocks.rows, winners, model)
+        assert block_winners(blocks.rows, winners, model, np.arange(every.shape[1]))
         assert_allclose(scores_of(blocks.rows, model), expected, atol=1e-10)
         assert_allclose(probabilities, special.softmax(every, axis=1), rtol=1e-10, atol=1e-300)
         assert winners.tolist() == every.argmax(axis=1).tolist()

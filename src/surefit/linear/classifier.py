@@ -1,5 +1,6 @@
 """Predictions of linear classifiers, and the probabilities of those fitted by the log loss."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     @by_partition
     def predict(self, X: Any) -> NDArray[Any]:
         require_fitted(self)
-        return np.asarray(self.classes_.take(fitted_answers(self, X, block_winners, (), np.intp)))
+        winners = partial(block_winners, classes=self.classes_)
+        return np.asarray(fitted_answers(self, X, winners, (), self.classes_.dtype))
 
     def _check_fitted_state(self) -> None:
         if np.ndim(self.classes_) != 1 or len(self.classes_) < 2:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.jit import inline, kernel
@@ -24,9 +25,12 @@ def block_probabilities(rows: Any, out: FloatArray, model: Model) -> bool:
     return _apply(rows, np.arange(len(out)), model, _room(model), True, out, _NO_WINNERS)
 
 
-def block_winners(rows: Any, out: IntArray, model: Model) -> bool:
-    """Fill `out` with the number of the first class that has the highest score."""
-    return _apply(rows, np.arange(len(out)), model, _room(model), False, _NO_VALUES, out)
+def block_winners(rows: Any, out: NDArray[Any], model: Model, classes: NDArray[Any]) -> bool:
+    """Fill `out` with the first of the `classes` that has the highest score."""
+    winners = np.empty(len(out), np.intp)
+    finite = _apply(rows, np.arange(len(out)), model, _room(model), False, _NO_VALUES, winners)
+    classes.take(winners, out=out, mode="clip")  # the default mode goes through a buffer
+    return finite
 
 
 def scores_of(rows: Any, model: Model) -> FloatArray:
