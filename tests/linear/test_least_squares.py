@@ -161,6 +161,15 @@ def test_a_repeat_does_not_disturb_a_column_of_another_size():
     assert_allclose(model.coef_, [together / 10, alone, 3 * together / 10], rtol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore::surefit.linear.AliasingWarning")
+@pytest.mark.parametrize("seed", range(8))
+def test_the_least_norm_never_costs_the_fit(seed):
+    r = default_rng(seed)
+    X = r.normal(size=(300, 3)) @ r.normal(size=(3, 39)) + 1e-7 * r.normal(size=(300, 39))
+    X, y = (X * 10.0 ** r.integers(-3, 4, 39)).astype(np.float32), r.normal(size=300)
+    assert LinearRegression().fit(X, y).score(X, y) > 0
+
+
 def test_float32_columns_that_repeat_to_their_own_precision_are_aliased():
     r = default_rng(0)
     X = r.normal(size=(200, 3)).astype(np.float32)

@@ -18,7 +18,7 @@ def column_moments(rows: Any, weights: FloatArray, centre: FloatArray) -> tuple[
     if isinstance(rows, np.ndarray):
         room = np.zeros((2 * outputs + 1, size + -size % _LANES))
         room[-1, :size], sums, squares = centre, room[:outputs], room[outputs:-1]
-        picks = weights[:, 0].nonzero()[0] if outputs == 1 else weights.any(axis=1).nonzero()[0]
+        picks = np.flatnonzero(weights if outputs == 1 else weights.any(axis=1))
         _add_dense(rows, picks, read_only(weights), room[-1], sums, squares)
         return mass, sums[:, :size].T, squares[:, :size].T
     sums, squares, stored = np.zeros((3, size, outputs))

@@ -87,7 +87,7 @@ class NormalEquations:
         intercept = self.target_means - coef @ self.means
         squared_error = self.target_lengths**2 - np.square(whitened).sum(axis=1)
 
-        errors = [_EPSILON * whitening.condition]
+        errors = [max(_EPSILON * whitening.condition, whitening.error)]
         small = blocks.n_rows * blocks.values_per_row * len(coef) <= _SMALL
         cancelled = (squared_error < 1e6 * errors[0] * self.target_lengths**2).any() and not self.alpha
         if small or cancelled or errors[0] > _ACCURATE:

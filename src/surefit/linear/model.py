@@ -45,7 +45,7 @@ class Model(NamedTuple):
 
 def _zeros(shape: tuple[int, ...]) -> FloatArray:
     """Aligning takes a microsecond, which only larger models repay."""
-    return aligned_zeros(shape, np.float64) if shape[0] * shape[1] > 128 else np.zeros(shape)  # type: ignore[no-any-return]
+    return aligned_zeros(shape, np.float64) if shape[0] * shape[1] > 128 else np.zeros(shape)
 
 
 def as_parameters(coef: FloatArray, intercept: FloatArray, centre: FloatArray, dense: bool) -> FloatArray:

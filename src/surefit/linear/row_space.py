@@ -43,7 +43,7 @@ def solve_in_row_space(objective: Objective, solve: Callable[[Objective], Soluti
             return sum(piece @ piece.T for piece in pieces(part))
 
     parts = spans(d, n + n * n / 50, max(d // _PARTS, 64))
-    if (found := sound_factor(sum(spread(products, parts)), WELL_CONDITIONED)) is None:
+    if (found := sound_factor(np.sum(spread(products, parts), axis=0), WELL_CONDITIONED)) is None:
         return None
     targets, weights, shifts, _ = blocks.companions
     problem = objective.loss, objective.alpha, objective.fit_intercept, shifts

@@ -24,6 +24,7 @@ from surefit.linear.scores import scores_of
 _EPSILON = float(np.finfo(np.float64).eps)
 _LEAST_PIVOT = 1e-6  # of a column's variance, left unexplained by the others
 _MOST_ROUNDS = 10
+_MOST_DRIFT = 0.01  # refinement removes this much error in a solve
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,9 @@ def whiten(blocks: RowBlocks, frame: ColumnFrame, first: Scatter, alpha: float, 
     basis, derived = np.eye(size), np.zeros(size, bool)
     live, floors = np.ones(size, bool), noise.copy()
     matrix = matrix + np.diag(penalty**2) if alpha else matrix
-    good, doubtful, inverse = np.arange(0), np.arange(size), np.empty((0, 0))
+    good: IntArray = np.arange(0)
+    doubtful: IntArray = np.arange(size)
+    inverse: FloatArray = np.empty((0, 0))
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         lengths = np.sqrt(np.maximum(matrix.diagonal(), 0))
         live &= lengths > floors
@@ -121,12 +124,20 @@ def whiten(blocks: RowBlocks, frame: ColumnFrame, first: Scatter, alpha: float, 
     )
     # What a dependence seems to take from an unrelated column is rounding, which a small unit would magnify.
     null = basis[:, ~live]
-    null[(np.abs(null) * spreads[:, None] <= 4 * floors[~live]) & ~np.eye(size, dtype=bool)[:, ~live]] = 0
+    parts = np.abs(null) * spreads[:, None]
+    stray = (parts <= 4 * floors[~live]) & (np.arange(size)[:, None] != np.flatnonzero(~live))
+    null[stray] = 0
     root *= scale[:, None]
     null *= scale[:, None]
     if null.size and root.size:  # of all the solutions, take the shortest
         null /= np.abs(null).max(axis=0)
-        root -= _along(null, root)
+        excess = _along(null, root)
+        # A dependence that holds only to rounding moves the fitted values too, if followed far enough.
+        slack = np.sqrt(np.maximum(matrix.diagonal()[~live], 0)) + np.linalg.norm(parts * stray, axis=0)
+        drift = slack / scale[~live] @ np.abs(excess[~live])
+        harmless = drift < _MOST_DRIFT
+        root -= excess * harmless
+        error += float(drift.max(initial=0, where=harmless))
     return Whitening(root, null, offsets / scale, lengths / scale, condition, error)
 
 
