@@ -97,7 +97,7 @@ def test_other_layouts_are_converted_on_disk(layout, tmp_path):
     }[layout]()
     y = values[:, -1] + np.sin(np.arange(N))
     model = within_memory(X, lambda: surefit.Ridge().fit(X, y))
-    assert_array_equal(model.coef_, surefit.Ridge().fit(np.array(X), y).coef_)
+    assert_array_equal(model.coef_, surefit.Ridge().fit(np.array(X, order="C"), y).coef_)
 
 
 def test_nearly_repeated_columns_are_rotated_on_disk(tmp_path):

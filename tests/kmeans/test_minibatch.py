@@ -56,3 +56,24 @@ def test_too_few_steps_warn():
 
 def test_labels_are_optional():
     assert not hasattr(MiniBatchKMeans(2, compute_labels=False).fit(G(0).normal(size=(50, 2))), "labels_")
+
+
+@pytest.mark.parametrize("ratio", [0, 0.5])
+def test_sparse_batches_that_use_few_columns_move_the_centres_as_dense_ones_do(ratio):
+    rng = np.random.default_rng(0)
+    X, start = (
+        sparse.random_array((90, 2500), density=0.004, format="csr", random_state=rng),
+        rng.random((4, 2500)),
+    )
+    models = [MiniBatchKMeans(4, init=start / 100, reassignment_ratio=ratio) for _ in range(2)]
+    for first in (0, 30, 60):
+        models[0].partial_fit(X[first : first + 30])
+        models[1].partial_fit(X[first : first + 30].toarray())
+    np.testing.assert_allclose(models[0].cluster_centers_, models[1].cluster_centers_, atol=1e-12)
+
+
+def test_empty_columns_change_nothing_in_a_sparse_fit():
+    X = sparse.csr_array(np.random.default_rng(0).normal(size=(200, 3)))
+    padded = sparse.hstack([sparse.csr_array((200, 2500)), X], "csr")
+    narrow, wide = (MiniBatchKMeans(5, random_state=0).fit(rows).cluster_centers_ for rows in (X, padded))
+    np.testing.assert_allclose(wide, np.c_[np.zeros((5, 2500)), narrow], atol=1e-12)

@@ -7,7 +7,7 @@ tuple of `HEIGHT` vectors, one for each of `others[first]`, `others[first + 1]`,
 still in registers: nearest centres, a count within eps, a sum of roots or of exponentials.
 
 `dot_tile` is the fast one, and cancels: trust it only beyond `rounding_error`, and recheck the rest
-with `squared_tile` in float64 or with `squared_distance`.
+with `squared_tile` in float64.
 """
 
 from collections.abc import Callable
@@ -18,8 +18,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from surefit.compute.arrays import FloatArray
-from surefit.compute.jit import inline
 from surefit.compute.vector_type import (
     VectorType,
     as_vector,
@@ -155,13 +153,3 @@ def rounding_error(n_columns: int, dtype: Any = np.float32) -> float:
     at most half the total). The rest covers centring, converting and the last additions.
     """
     return (n_columns + 8) * float(np.finfo(dtype).eps)
-
-
-@inline(reorder=True)
-def squared_distance(X: FloatArray, i: int, Y: FloatArray, j: int) -> float:
-    """`|X[i] - Y[j]|²` by direct subtraction in float64."""
-    total = 0.0
-    for f in range(X.shape[1]):
-        difference = np.float64(X[i, f]) - np.float64(Y[j, f])
-        total += difference * difference
-    return total

@@ -16,7 +16,7 @@ from surefit.compute.parameters import check_integer, random_generator
 from surefit.compute.threads import single_threaded_blas
 from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.lloyd import lloyd
-from surefit.kmeans.model import nearest_centres
+from surefit.kmeans.search import nearest_centres
 from surefit.kmeans.start import start
 from surefit.kmeans.structureless import structureless
 from surefit.metrics.silhouette import silhouette_score

@@ -11,7 +11,7 @@ from surefit.compute.inputs import require_weight
 from surefit.compute.partitions import Partitions
 from surefit.kmeans import coreset
 from surefit.kmeans.assignment import Assignment, members_and_variety, sample_stride, spare_rows
-from surefit.kmeans.search import Search
+from surefit.kmeans.search import Search, nearest_centres
 from surefit.kmeans.seeding import plus_plus
 from surefit.kmeans.start import default_sample_size, starting_centres
 from surefit.kmeans.sums import Sums, own_squares, weighty
@@ -77,7 +77,7 @@ class ClusterAssignment(Assignment):
         return self.rows.spaced_sample
 
     def sample_labels(self) -> IntArray:
-        return _labels(self.sample(), self.centres)
+        return nearest_centres(self.sample(), self.centres)
 
     def means(self) -> FloatArray:
         means, empty = self._latest.means(self.centres)
@@ -128,10 +128,6 @@ def _stacked(parts: list[tuple[Matrix, FloatArray]]) -> tuple[Matrix, FloatArray
     return X, read_only(np.concatenate(weights))
 
 
-def _labels(X: Matrix, centres: FloatArray) -> IntArray:
-    return Search(X, None, centres, once=True).labels
-
-
 def _count(X: Matrix, _: None, weights: FloatArray) -> tuple[int, float]:
     return int(np.count_nonzero(weights)), float(weights.sum())
 
@@ -176,11 +172,11 @@ def _draw(
 
 
 def _variety(X: Matrix, _: None, weights: Any, centres: FloatArray) -> tuple[Any, ...]:
-    return members_and_variety(X, weights, _labels(X, centres), len(centres))
+    return members_and_variety(X, weights, nearest_centres(X, centres), len(centres))
 
 
 def _farthest(X: Matrix, _: None, weights: Any, centres: FloatArray, varied: BoolArray, count: int) -> _Far:
-    labels, weights = _labels(X, centres), np.ones(X.shape[0]) if weights is None else weights
+    labels, weights = nearest_centres(X, centres), np.ones(X.shape[0]) if weights is None else weights
     squares = own_squares(X, labels, centres) * (varied[labels] & (weights > 0))
     picks = np.sort(np.argsort(-squares, kind="stable")[:count])
     return _Far(dense_rows(X, picks), weights[picks], labels[picks], squares[picks])

@@ -10,6 +10,7 @@ import numpy as np
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, read_only
 from surefit.compute.jit import inline, kernel
+from surefit.kmeans.narrowing import Narrowing
 from surefit.kmeans.search import Search
 from surefit.kmeans.seeding import plus_plus
 from surefit.kmeans.sums import each_weight, weighty
@@ -25,7 +26,8 @@ def coreset(
         return (X, weights) if kept is None or weights is None else (X[kept], read_only(weights[kept]))
     few = first_picks(n, k, size, rng)
     few = few if kept is None else kept[few]
-    rough = plus_plus(X[few], None if weights is None else weights[few], k, rng)
+    narrowing = Narrowing(X[few])
+    rough = narrowing.widen(plus_plus(narrowing.rows, None if weights is None else weights[few], k, rng))
     far = Search(X, None, rough, once=True).upper
     chances = odds(
         lambda limit: cost_below(far, weights, limit), n if weights is None else weights.sum(), size

@@ -12,7 +12,9 @@ from surefit.compute.inputs import check_rows
 from surefit.compute.parameters import check_flag, check_integer, check_number, random_generator
 from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.lloyd import lloyd
-from surefit.kmeans.model import CentreModel, nearest_centres
+from surefit.kmeans.model import CentreModel
+from surefit.kmeans.narrowing import Narrowing
+from surefit.kmeans.search import nearest_centres
 from surefit.kmeans.start import starting_centres
 from surefit.kmeans.sums import Sums, own_squares, weighty
 
@@ -28,20 +30,22 @@ class _RunningMeans:
 
     def step(self, batch: Matrix, weights: FloatArray | None, starved: float) -> tuple[float, float, float]:
         """Return the batch's mean inertia, the share of it that this step removed, and the squared shift."""
-        labels = nearest_centres(batch, self.centres)
-        sums = Sums.of(batch, weights, labels, self.centres)
+        narrowing = Narrowing(batch)
+        batch, earlier = narrowing.rows, narrowing.narrow(self.centres)
+        labels = nearest_centres(batch, earlier)
+        sums = Sums.of(batch, weights, labels, earlier)
         arrived, inertia = sums.weights, sums.squares.sum()
         self.seen = self.seen + arrived
         rates = np.divide(arrived, self.seen, out=np.zeros(len(arrived)), where=arrived > 0)
-        pulls = sums.means(self.centres)[0] - self.centres
+        pulls = sums.means(earlier)[0] - earlier
         squares = np.einsum("ij,ij->i", pulls, pulls)
-        centres = self.centres + rates[:, None] * pulls
+        centres, kept = earlier + rates[:, None] * pulls, 1 - rates
         if (unused := np.flatnonzero(self.seen < starved * self.seen.max())).size:
-            distances = own_squares(batch, labels, self.centres) * (True if weights is None else weights > 0)
+            distances = own_squares(batch, labels, earlier) * (True if weights is None else weights > 0)
             rows = np.argsort(-distances)[: min(len(unused), np.count_nonzero(distances))]
-            centres[unused[: len(rows)]] = dense_rows(batch, rows)
+            centres[unused[: len(rows)]], kept[unused[: len(rows)]] = dense_rows(batch, rows), 0
             self.seen[unused[: len(rows)]] = np.delete(self.seen, unused).min()
-        self.centres = centres
+        self.centres = narrowing.widen(centres, self.centres, kept)
         removed = arrived @ (rates * (2 - rates) * squares)
         return inertia / arrived.sum(), removed / inertia if inertia else 0.0, rates**2 @ squares
 

@@ -18,7 +18,7 @@ from surefit.compute.partitioning import check_partitions, stand_in
 from surefit.compute.remote import is_dask
 from surefit.kmeans import cluster
 from surefit.kmeans.assignment import Assignment
-from surefit.kmeans.search import Search
+from surefit.kmeans.search import Search, nearest_centres
 from surefit.kmeans.sums import own_squares
 
 #: Centres of float32 rows stay float64 if rounding them would raise the inertia by more than this share.
@@ -162,7 +162,3 @@ class CentreModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def nearest_centres(X: Matrix, centres: FloatArray) -> IntArray:
-    return Search(X, None, centres, once=True).labels

@@ -21,6 +21,8 @@ _MOST_ROUNDS = 30
 _ITERATIONS, _TOLERANCE = 12, 1e-3  # enough of Lloyd's algorithm to judge a move by
 #: Neighbours close ranks when a centre leaves, which wins back half or more of what its rows lose.
 _TRUE_LOSS = 0.5
+#: Moves that each gain less than this share of an average cluster's inertia are only fitting noise.
+_WORTHWHILE = 0.02
 
 
 def repair(assignment: Assignment) -> Assignment:
@@ -37,8 +39,9 @@ def repair(assignment: Assignment) -> Assignment:
         assignment.move_to(centres)
         lloyd(assignment, _ITERATIONS, _TOLERANCE)
         if assignment.inertia() < least * (1 - 1e-4):
+            worthwhile = least - assignment.inertia() > _WORTHWHILE * len(proposals) * least / len(best)
             best, least = assignment.centres, assignment.inertia()
-            proposals = _proposals(assignment)
+            proposals = _proposals(assignment) if worthwhile else []
         else:
             proposals = proposals[: len(proposals) // 2]
     if assignment.centres is not best:

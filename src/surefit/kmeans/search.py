@@ -144,6 +144,10 @@ class Search:
         return self._scratch[thread]
 
 
+def nearest_centres(X: Matrix, centres: FloatArray) -> IntArray:
+    return Search(X, None, centres, once=True).labels
+
+
 def _sparse_frame(X: Matrix) -> Frame:
     """Sparse rows are not centred, but their bounds still need units in which float32 can hold them."""
     values = np.r_[0.0, X.data[:: 1 + len(X.data) // 64]]

@@ -9,6 +9,7 @@ from surefit.compute.inputs import check_rows
 from surefit.compute.parameters import check_choice
 from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.coreset import coreset
+from surefit.kmeans.narrowing import Narrowing
 from surefit.kmeans.repair import repair
 from surefit.kmeans.seeding import plus_plus, random_rows
 
@@ -22,8 +23,8 @@ def start(
     """All the rows, assigned to the starting centres."""
     if not (repaired and isinstance(init, str) and init == "k-means++"):
         return Assignment(X, weights, starting_centres(X, weights, k, rng, init=init, repaired=False))
-    repaired_sample = _repaired_sample(X, weights, k, rng, None)
-    return repaired_sample if repaired_sample.X is X else Assignment(X, weights, repaired_sample.centres)
+    sample, centres = _repaired_sample(X, weights, k, rng, None)
+    return sample if sample.X is X else Assignment(X, weights, centres)
 
 
 def starting_centres(
@@ -44,7 +45,7 @@ def starting_centres(
     if init == "random":
         return random_rows(X, weights, k, rng)
     if repaired:
-        return _repaired_sample(X, weights, k, rng, sample_size).centres
+        return _repaired_sample(X, weights, k, rng, sample_size)[1]
     return plus_plus(*_sample(X, weights, k, rng, sample_size), k, rng)
 
 
@@ -60,9 +61,12 @@ def _sample(
 
 def _repaired_sample(
     X: Matrix, weights: FloatArray | None, k: int, rng: np.random.Generator, size: int | None
-) -> Assignment:
-    sample = _sample(X, weights, k, rng, size)
-    return repair(Assignment(*sample, plus_plus(*sample, k, rng)))
+) -> tuple[Assignment, FloatArray]:
+    """The sample as the repair leaves it, and its centres in the columns of `X`."""
+    rows, weights = _sample(X, weights, k, rng, size)
+    narrowing = Narrowing(rows)
+    sample = repair(Assignment(narrowing.rows, weights, plus_plus(narrowing.rows, weights, k, rng)))
+    return sample, narrowing.widen(sample.centres)
 
 
 def _given_centres(init: Any, k: int, n_columns: int) -> FloatArray:

@@ -63,7 +63,7 @@ def _scatter(x: Any, y: Any, sample_weight: Any) -> tuple[Scatter, FloatArray]:
         table = np.column_stack([x, y])
     elif len(np.shape(x)) != 2:
         raise ValueError("give two columns, or one table with a row for each observation")
-    elif (table := check_rows(x, check_values=False)).shape[1] > _MOST_COLUMNS:
+    elif (table := check_rows(x, check_values=False, by_column=True)).shape[1] > _MOST_COLUMNS:
         raise ValueError(
             f"x has {table.shape[1]:,} columns, and the limit is {_MOST_COLUMNS:,}; is it transposed?"
         )
