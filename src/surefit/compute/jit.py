@@ -5,8 +5,10 @@ allocate or return an array unless it asks to, which spares it all reference cou
 """
 
 import functools
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast, overload
 
 import numba
@@ -47,7 +49,20 @@ def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = 
     dispatcher = numba.njit(fastmath=_fastmath(reorder), _nrt=allocates, **_OPTIONS)(function)
     if os.path.isfile(function.__code__.co_filename):
         dispatcher._cache = KernelCache(function)
+    dispatcher.compile = _garbage_kept()(dispatcher.compile)
     return dispatcher
+
+
+@contextmanager
+def _garbage_kept() -> Iterator[None]:
+    """Compiling makes so many objects that searching them for cycles would take a sixth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @overload

@@ -64,11 +64,13 @@ def reassign_dense(
     frame: Frame,
     scratch: Scratch,
     elkan: Any,
+    narrow: Any,
     ledger: Any,
 ) -> int:
     """Bring `rows` up to date, and return how many changed cluster.
 
     `elkan` may be None. `ledger` holds the arguments of `move_row`; if its sums are empty, none are kept.
+    `narrow` is None, or a tuple with an entry for each column, whose length the compiler then knows.
     """
     before, suspects, doubts = scratch.lists[0], scratch.lists[1], scratch.lists[2]
     changed = 0
@@ -81,7 +83,7 @@ def reassign_dense(
         n_doubts = 0
         for first in range(0, count, LANES):
             n_doubts = _screen_panel(
-                X, suspects[:count], first, rows, screen, frame, scratch, elkan, doubts, n_doubts
+                X, suspects[:count], first, rows, screen, frame, scratch, elkan, narrow, doubts, n_doubts
             )
         if elkan is not None:
             n_doubts = measure_failing(X, doubts[:n_doubts], rows, screen, frame, elkan)
@@ -204,19 +206,17 @@ def _screen_panel(
     frame: Frame,
     scratch: Scratch,
     elkan: Any,
+    narrow: Any,
     doubts: IntArray,
     n_doubts: int,
 ) -> int:
     d, panel = X.shape[1], scratch.panel
     upcoming = picks[first + LANES : first + 2 * LANES]
     norms = pack(X, picks, first, frame, panel)
-    # Points on a map and colours deserve tiles with no loop over the columns.
-    if elkan is None and d == 2:
-        best, second, label = _nearest_two(panel, norms, screen, 2, None, X, None)
-    elif elkan is None and d == 3:
-        best, second, label = _nearest_two(panel, norms, screen, 3, None, X, None)
-    else:
+    if narrow is None:
         best, second, label = _nearest_two(panel, norms, screen, d, elkan, X, upcoming)
+    else:
+        best, second, label = _nearest_two(panel, norms, screen, len(narrow), None, X, None)
     if elkan is not None:
         renew_from_tiles(elkan, picks, first, norms)
         screen = elkan.coarse.screen

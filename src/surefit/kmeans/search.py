@@ -104,10 +104,12 @@ class Search:
         anchors, moved = (
             (self.centres, _NO_TABLE) if sums is None else (sums.anchors, empty_table(self.centres))
         )
+        # Points on a map and colours deserve tiles with no loop over the columns.
+        narrow = X.shape[1] * (0,) if X.shape[1] in (2, 3) else None
         ledger = *each_weight(weights), anchors, moved
         rows = self._known(labels, upper, lower, group_bounds)
         return reassign_dense(
-            X, rows, self._drift, self.centres, screen, self._frame, scratch, elkan, ledger
+            X, rows, self._drift, self.centres, screen, self._frame, scratch, elkan, narrow, ledger
         ), moved
 
     def _reassign_sparse(
