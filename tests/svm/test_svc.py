@@ -158,7 +158,7 @@ def test_predictions_follow_the_exact_decisions_even_on_the_boundary():
     np.testing.assert_array_equal(model.predict(np.r_[inside, outside, far]), expected)
 
 
-@pytest.mark.parametrize(("d", "n_classes", "kernel"), [(4, 2, "rbf"), (80, 3, "rbf"), (4, 3, "linear")])
+@pytest.mark.parametrize(("d", "n_classes", "kernel"), [(4, 2, "rbf"), (240, 3, "rbf"), (4, 3, "linear")])
 def test_the_same_bits_at_any_thread_count(d, n_classes, kernel):
     X, y = noisy_classes(2500, d, 0, n_classes)
     results = []
@@ -170,13 +170,13 @@ def test_the_same_bits_at_any_thread_count(d, n_classes, kernel):
 
 
 def test_memory_is_bounded_by_the_cache_and_the_rows():
-    X, y = noisy_classes(4000, 70)
+    X, y = noisy_classes(4000, 240)
     SVC().fit(X[:700], y[:700])
     tracemalloc.start()
     model = SVC(cache_size=5).fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 5 * 2**20 + 3 * X.nbytes  # the whole kernel matrix is 29 times X
+    assert peak < 5 * 2**20 + 3 * X.nbytes  # the whole kernel matrix is 8 times X
     assert_optimal(model, X, y)
 
 

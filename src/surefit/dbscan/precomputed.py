@@ -10,7 +10,8 @@ import numpy as np
 
 from surefit.compute.arrays import BoolArray, FloatArray, IntArray, Matrix, kernel_rows, values_per_row
 from surefit.compute.blocks import spans
-from surefit.compute.jit import by_layout, kernel
+from surefit.compute.columns import entries, entry
+from surefit.compute.jit import inline, kernel
 from surefit.compute.threads import spread
 from surefit.dbscan.ball import NOISE, keep_nearest
 from surefit.dbscan.solver import Clustering
@@ -18,24 +19,10 @@ from surefit.dbscan.solver import Clustering
 _CELLS_PER_CALL = 50_000_000  # Ctrl-C waits for a running kernel
 
 
-def _dense_cells(D: Any, i: int) -> tuple[int, int]:
-    return 0, D.shape[1]
-
-
-def _sparse_cells(D: Any, i: int) -> Any:
-    return np.intp(D.indptr[i]), np.intp(D.indptr[i + 1])
-
-
-def _dense_cell(D: Any, i: int, p: int) -> tuple[int, float]:
-    return p, D[i, p]
-
-
-def _sparse_cell(D: Any, i: int, p: int) -> tuple[int, float]:
-    return D.indices[p], D.data[p]
-
-
-_cells = by_layout(_dense_cells, _sparse_cells)
-_cell = by_layout(_dense_cell, _sparse_cell)
+@inline
+def _cell(D: Any, i: int, place: int) -> tuple[Any, float]:
+    column, distance = entry(D, i, place)
+    return np.intp(column), distance
 
 
 def check_distances(D: Matrix, *, square: bool) -> None:
@@ -79,7 +66,7 @@ def _weigh(
 ) -> None:
     for i in range(start, stop):
         weight = weights[i]
-        for p in range(*_cells(D, i)):
+        for p in range(*entries(D, i)):
             j, distance = _cell(D, i, p)
             if distance <= eps and j != i:
                 weight += weights[j]
@@ -103,7 +90,7 @@ def _grow(
             continue
         top -= 1
         i = stack[top]
-        first, stop = _cells(D, i)
+        first, stop = entries(D, i)
         budget -= stop - first
         for p in range(first, stop):
             j, distance = _cell(D, i, p)
@@ -118,7 +105,7 @@ def _grow(
 @kernel
 def _nearest(D: Any, start: int, stop: int, labels: IntArray, heaps: FloatArray, found: IntArray) -> None:
     for i in range(start, stop):
-        for p in range(*_cells(D, i)):
+        for p in range(*entries(D, i)):
             j, distance = _cell(D, i, p)
             if distance <= heaps[i, 0] and labels[j] != NOISE:
-                keep_nearest(heaps[i], found, i, np.float64(distance), labels[j], 1)
+                keep_nearest(heaps[i], found, i, distance, labels[j], 1)

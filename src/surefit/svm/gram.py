@@ -16,7 +16,8 @@ from surefit.svm.working_set import USUAL_SET
 #: Rows to compute kernel values from, or the values themselves.
 Values: TypeAlias = Placed | FloatArray
 
-_WORTH_STORING_NS = 2.0  # a value that is quicker than this is as well computed again as fetched
+# A value that is quicker than this is as well computed again as fetched: in one problem, and in many.
+_WORTH_CACHING_NS, _WORTH_SHARING_NS = 3.0, 1.2
 _DEAR_NS = 1e6
 
 
@@ -54,10 +55,17 @@ class Gram:
         reach = np.abs(matrix.diagonal())
         return Gram(matrix, lambda: matrix, reach, float(np.median(reach)), 0)
 
-    def stored_if_it_pays(self) -> "Gram":
-        """For many problems on the same rows: all the quick values at once, if they are dear and they fit."""
+    @property
+    def is_worth_storing(self) -> bool:
+        """For many problems on the same rows: whether the quick values are dear, and all fit."""
         rows, n = self.quick_values, len(self.reach)
-        if isinstance(rows, np.ndarray) or not 0 < self.cache_bytes(n) < self.n_bytes:
+        if isinstance(rows, np.ndarray):
+            return False
+        return rows.ns_per_value >= _WORTH_SHARING_NS and _matrix_bytes(n, rows) < self.n_bytes
+
+    def stored_if_it_pays(self) -> "Gram":
+        rows, n = self.quick_values, len(self.reach)
+        if isinstance(rows, np.ndarray) or not self.is_worth_storing:
             return self
         matrix, everything = np.empty((n, padded(n, rows.dtype)), rows.dtype), np.arange(n)
         rows.write(everything, everything, matrix, everything)
@@ -66,9 +74,9 @@ class Gram:
     def cache_bytes(self, n_rows: int) -> int:
         """The most that a problem on this many of the rows will keep."""
         rows = self.quick_values
-        if isinstance(rows, np.ndarray) or rows.ns_per_value < _WORTH_STORING_NS:
+        if isinstance(rows, np.ndarray) or rows.ns_per_value < _WORTH_CACHING_NS:
             return 0
-        return min(self.n_bytes, n_rows * padded(n_rows, rows.dtype) * rows.dtype.itemsize)
+        return min(self.n_bytes, _matrix_bytes(n_rows, rows))
 
     def is_dear(self, n_rows: int) -> bool:
         """Whether the values among this many of the rows take longer than the Python that asks for them."""
@@ -90,3 +98,7 @@ class Gram:
         # A problem that fits in one working set asks for its values once.
         n_bytes = self.cache_bytes(n_rows) if n_rows > USUAL_SET else 0
         return CachedMatrix(values, n_bytes) if n_bytes else ComputedMatrix(values)
+
+
+def _matrix_bytes(n_rows: int, rows: Placed) -> int:
+    return n_rows * padded(n_rows, rows.dtype) * rows.dtype.itemsize

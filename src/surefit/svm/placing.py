@@ -9,6 +9,7 @@ from scipy import sparse
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, SparseRows, read_only, values_per_row
 from surefit.compute.blocks import spans
+from surefit.compute.simd import lane_count
 from surefit.compute.threads import spread
 from surefit.svm import kernel_tiles
 from surefit.svm.kernel_function import Kernel, padded, squared_norms
@@ -41,7 +42,7 @@ class Placed:
         self.longest_sparse_row, work = None, values_per_row(points.rows)
         if isinstance(points.rows, SparseRows):
             self.longest_sparse_row, work = int(np.diff(points.rows.indptr).max()), _SPARSE_COST * work
-        self.ns_per_value = (16 + work) * self.dtype.itemsize / 160
+        self.ns_per_value = (16 + work) / (2.5 * lane_count(self.dtype))
         self._no_matrix = np.empty((0, 0), self.dtype)
         self._workspaces: dict[int, Workspace] = {}
 

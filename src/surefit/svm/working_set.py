@@ -1,15 +1,14 @@
 """The few hundred rows that one round of the solver improves while the others stand still."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.simd import aligned_zeros
-from surefit.compute.threads import single_threaded_blas, stop_if_abandoned
+from surefit.compute.threads import single_threaded_blas
 from surefit.svm.active_set import ActiveSet
+from surefit.svm.free_rows import newton_steps
 from surefit.svm.head_start import head_start
 from surefit.svm.kernel_function import padded
 from surefit.svm.kernel_matrix import ComputedMatrix, KernelMatrix, StoredMatrix
@@ -31,6 +30,9 @@ class Round(NamedTuple):
     gain: float
     #: The work done, as a rough time on one core. It is reckoned, not timed, so that fits repeat exactly.
     seconds: float
+
+
+_NO_ROUND = Round(0, 0.0, 0.0)
 
 
 class WorkingSet:
@@ -71,13 +73,13 @@ class WorkingSet:
     def head_start(self, active: ActiveSet, tolerance: float) -> Round:
         """Several rounds at once, if the problem is small and its kernel values are quick to compute."""
         n, matrix = len(active.ids), self.matrix
-        if not (
-            isinstance(matrix, ComputedMatrix) and matrix.dtype == np.float32 and self.capacity < n <= _SMALL
-        ):
-            return Round(0, 0.0, 0.0)
+        if not isinstance(matrix, ComputedMatrix) or matrix.dtype != np.float32:
+            return _NO_ROUND
+        if n <= self.capacity or n * max(matrix.rows.ns_per_value, 1) > _SMALL:
+            return _NO_ROUND
         high, low = self.choose(active.rows)
         if high - low <= tolerance:
-            return Round(0, 0.0, 0.0)
+            return _NO_ROUND
         stop = Stop(tolerance, _REDUCTION, _PATIENCE * self.capacity, self._precision)
         table, sums = matrix.rows, np.zeros(padded(n, matrix.dtype))
         self._size, steps, gain = head_start(
@@ -130,7 +132,7 @@ class WorkingSet:
             return Round(steps, gain, seconds)
         before = active.rows.multipliers[places]
         with single_threaded_blas():
-            leap, leaping = _newton_steps(active.rows, places, buffers.block, self._precision)
+            leap, leaping = newton_steps(active.rows, places, buffers.block, self._precision)
         moves = active.rows.multipliers[places] - before
         spread_moves(np.flatnonzero(moves), moves[moves != 0])
         # If Newton's steps did no better for their time than pairs, they wait until pairs have had a turn.
@@ -139,45 +141,3 @@ class WorkingSet:
 
     def _stepping_seconds(self, steps: int) -> float:
         return steps * (50 + self._size * self.matrix.dtype.itemsize / 7) * 1e-9
-
-
-def _newton_steps(rows: Rows, places: IntArray, block: FloatArray, precision: float) -> tuple[float, float]:
-    """Move all the free multipliers at once. Return the gain, and the work done in seconds.
-
-    Steps in pairs take a time that grows with C, zigzagging along a narrow valley. Newton's step goes
-    straight down it. Where it meets a bound, that row is fixed, and the rest go on.
-    """
-    free = np.flatnonzero(rows.free()[places])
-    if len(free) < 3:
-        return 0.0, 0
-    places, matrix = places[free], block[np.ix_(free, free)].astype(np.float64)
-    residuals, ridge = rows.residuals[places], 4 * math.sqrt(len(free)) * precision * matrix.diagonal()
-    factor, failed = linalg.lapack.dpotrf(matrix + np.diag(ridge))
-    seconds = 1e-8 * len(free) ** 2 + 2e-11 * len(free) ** 3
-    if failed:  # a sigmoid or precomputed kernel need not be positive definite
-        return 0.0, seconds
-    gain, moving = 0.0, np.arange(len(free))
-    while len(moving) > 1 and seconds < 0.3:
-        stop_if_abandoned()
-        seconds += 8e-5 + 5e-9 * len(moving) ** 2
-        at, slopes = places[moving], residuals[moving] - residuals[moving].mean()
-        towards, against = linalg.lapack.dpotrs(factor, np.column_stack([slopes, np.ones(len(at))]))[0].T
-        direction = towards - against * (towards.sum() / against.sum())
-        direction -= direction.mean()  # the multipliers must keep their sum
-        bounds = np.where(direction > 0, rows.upper[at], rows.lower[at])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            reach = np.where(direction != 0, (bounds - rows.multipliers[at]) / direction, np.inf)
-        first = int(reach.argmin())
-        step = np.zeros(len(free))
-        step[moving] = min(reach[first], 1) * direction
-        change = matrix @ step
-        gain += float(step[moving] @ (slopes - change[moving] / 2))
-        residuals -= change
-        rows.multipliers[at] = np.clip(rows.multipliers[at] + step[moving], rows.lower[at], rows.upper[at])
-        if reach[first] >= 1:
-            break
-        rows.multipliers[at[first]] = bounds[first]
-        identity = np.eye(len(at), order="F")
-        factor = linalg.qr_delete(identity, factor, first, 1, "col", True, False)[1][:-1]
-        moving = np.delete(moving, first)
-    return gain, seconds
