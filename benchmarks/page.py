@@ -92,6 +92,18 @@ def record_sweep(lines: list[str]) -> None:
     SWEEP_PAGE.write_text(_replace(text, "machine", _machine()))
 
 
+def threads_line(row: str, times: dict[int, float]) -> str:
+    alone, *shared = times.values()
+    return f"| {row} | {seconds(alone)} | {' | '.join(f'{alone / time:.1f}x' for time in shared)} |"
+
+
+def record_threads(results: dict[str, dict[int, float]]) -> None:
+    counts = list(next(iter(results.values())))
+    lines = [f"| row | 1 thread | {' | '.join(map(str, counts[1:]))} |", "|---" * (len(counts) + 1) + "|"]
+    lines += [threads_line(row, times) for row, times in results.items()]
+    PAGE.write_text(_replace(PAGE.read_text(), "threads", "\n".join([*lines, "", _machine()])))
+
+
 def ratio_of(row: str) -> float:
     return float(_cells(PAGE.read_text(), "ratios", row)[2].split("x")[0].strip("*").replace(",", ""))
 
