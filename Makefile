@@ -1,8 +1,9 @@
 PYTHON ?= python3
+PEERS_PYTHON ?= python3.14
 BIN := .venv/bin
 OTHER_WIDTH := $(shell grep -sqw avx512f /proc/cpuinfo && echo 32 || echo 64)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench sweep
 
 demo: .venv/.installed
 	$(BIN)/surefit demo
@@ -25,8 +26,15 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed-bench
+bench: .venv/.installed-bench .venv-peers/.installed
 	$(BIN)/python -m benchmarks $(ROWS)
+
+sweep: .venv/.installed-bench .venv-peers/.installed
+	$(BIN)/python -m benchmarks.sweep $(CELLS)
+
+# Peers that will not install are shown as missing.
+.venv-peers/.installed: pyproject.toml
+	-$(PEERS_PYTHON) -m venv .venv-peers && .venv-peers/bin/pip install --quiet --group peers && touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

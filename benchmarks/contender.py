@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks.peers import python_for
 from benchmarks.row import all_rows
 
 LONG_SECONDS = 10  # a call that takes longer is timed once
@@ -34,7 +35,8 @@ def measure(row: str, contender: str, *, once: bool = False, cached: bool = True
             environment["NUMBA_CACHE_DIR"] = folder
         result = Path(folder, "timing")
         code = f"import {__name__} as m; m.run({row!r}, {contender!r}, {str(result)!r}, {once})"
-        child = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+        command = [python_for(contender), "-c", code]
+        child = subprocess.run(command, env=environment, capture_output=True, text=True)
         if child.returncode:
             return child.stderr.strip() or f"exit status {child.returncode}"
         return pickle.loads(result.read_bytes())

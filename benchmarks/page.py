@@ -2,6 +2,7 @@
 
 import platform
 import re
+import sys
 from importlib import metadata
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import scipy.linalg  # noqa: F401  (loads the BLAS that is reported)
 from threadpoolctl import threadpool_info
 
 from benchmarks.contender import Timing
+from benchmarks.peers import FOLDER as PEERS_FOLDER
 from benchmarks.row import OURS, Row
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -145,7 +147,8 @@ def _machine() -> str:
         for lib in threadpool_info()
         if lib["user_api"] == "blas"
     }
-    installed = {dist.name: dist.version for dist in metadata.distributions()}
+    folders = [*map(str, PEERS_FOLDER.glob("lib/*/site-packages")), *sys.path]  # the later ones count
+    installed = {dist.name: dist.version for dist in metadata.distributions(path=folders)}
     versions = ", ".join(f"{name} {installed[name]}" for name in PACKAGES if name in installed)
     return (
         f"{model[1] if model else platform.processor()} ({target}, {REGISTER_BYTES * 8}-bit registers),"

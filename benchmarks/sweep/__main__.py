@@ -1,10 +1,6 @@
 """Time the sweep's cells. A run of them all rewrites `docs/sweep.md`."""
 
 import argparse
-import multiprocessing
-from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 
 from benchmarks import page
 from benchmarks.row import OURS
@@ -24,12 +20,10 @@ def main() -> None:
     if arguments.list:
         return print(*names, sep="\n")
 
-    # A process for each library, so that their thread pools never meet. They take each cell in turn.
-    processes = defaultdict(partial(ProcessPoolExecutor, 1, multiprocessing.get_context("spawn")))
     lines = []
     for name in names:
         timings = {
-            contender: processes[contender].submit(measure, name, contender).result()
+            contender: measure(name, contender)
             for contender in CELLS[name].contenders
             if contender == OURS or arguments.only is None or contender in arguments.only
         }

@@ -3,50 +3,67 @@
 Names are imported on first use, so that `import surefit` costs nothing.
 """
 
-from importlib import import_module
-from typing import Any
+lazy from surefit import plot, studies
+lazy from surefit.dbscan import DBSCAN, choose_eps
+lazy from surefit.kmeans import KMeans, MiniBatchKMeans, choose_k, quantize_image
+lazy from surefit.linear import (
+    GradientDescentClassifier,
+    GradientDescentRegressor,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+)
+lazy from surefit.metrics import (
+    correlation,
+    covariance,
+    log_loss,
+    mean_absolute_error,
+    mean_squared_error,
+    r2_score,
+    root_mean_squared_error,
+    silhouette_samples,
+    silhouette_score,
+)
+lazy from surefit.reinforcement import MDP, QLearning, Sarsa, discounted_return, evaluate_policy, solve_mdp
+lazy from surefit.storage import load, save
+lazy from surefit.svm import SVC, LinearSVC, tune_svc
+lazy from surefit.tables import read_table
 
-_EXPORTS = {
-    "linear": (
-        "LinearRegression",
-        "Ridge",
-        "LogisticRegression",
-        "GradientDescentRegressor",
-        "GradientDescentClassifier",
-    ),
-    "svm": ("SVC", "LinearSVC", "tune_svc"),
-    "kmeans": ("KMeans", "MiniBatchKMeans", "choose_k", "quantize_image"),
-    "dbscan": ("DBSCAN", "choose_eps"),
-    "reinforcement": ("MDP", "QLearning", "Sarsa", "solve_mdp", "evaluate_policy", "discounted_return"),
-    "metrics": (
-        "silhouette_score",
-        "silhouette_samples",
-        "covariance",
-        "correlation",
-        "mean_absolute_error",
-        "mean_squared_error",
-        "root_mean_squared_error",
-        "r2_score",
-        "log_loss",
-    ),
-    "tables": ("read_table",),
-    "storage": ("save", "load"),
-}
-_HOMES = {name: package for package, names in _EXPORTS.items() for name in names}
-_MODULES = ("plot", "studies")
+__version__ = "0.1.0"
 
-__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"surefit.{_HOMES[name]}"), name)
-    if name in _MODULES:
-        return import_module(f"surefit.{name}")
-    if name == "__version__":
-        return import_module("importlib.metadata").version("surefit")
-    raise AttributeError(f"module 'surefit' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+__all__ = [
+    "DBSCAN",
+    "MDP",
+    "SVC",
+    "GradientDescentClassifier",
+    "GradientDescentRegressor",
+    "KMeans",
+    "LinearRegression",
+    "LinearSVC",
+    "LogisticRegression",
+    "MiniBatchKMeans",
+    "QLearning",
+    "Ridge",
+    "Sarsa",
+    "choose_eps",
+    "choose_k",
+    "correlation",
+    "covariance",
+    "discounted_return",
+    "evaluate_policy",
+    "load",
+    "log_loss",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "plot",
+    "quantize_image",
+    "r2_score",
+    "read_table",
+    "root_mean_squared_error",
+    "save",
+    "silhouette_samples",
+    "silhouette_score",
+    "solve_mdp",
+    "studies",
+    "tune_svc",
+]

@@ -178,7 +178,7 @@ def test_a_bare_demo_is_k_means_and_ends_with_its_report(run):
 def test_each_demo_runs(run, name, monkeypatch):
     reported = []
     monkeypatch.setattr(
-        "surefit.report.write_report", lambda study, path, command: reported.append(study.method)
+        "surefit.cli.fitting.write_report", lambda study, path, command: reported.append(study.method)
     )
     result = run(f"demo {name}")
     assert result.status == 0

@@ -266,7 +266,7 @@ def test_what_comes_back_does_not_grow_with_the_rows(model, monkeypatch):
         sizes.append(len(pickle.dumps(results)))
         return results
 
-    monkeypatch.setattr(dask.base, "compute", weighed)
+    monkeypatch.setattr(partitions, "compute", weighed)
     X = da.random.default_rng(0).normal(size=(1_000_000, 4), chunks=(250_000, 4))
     model.fit(X, X[:, 0] + X[::-1, 1] > 0)
     assert 0 < sum(sizes) < (250_000 if isinstance(model, KMeans) else 25_000)  # of 32 MB

@@ -60,7 +60,8 @@ def test_scores_equal_scikit_learns(count, seed):
     np.testing.assert_array_equal(marks.confusion, metrics.confusion_matrix(y, predicted))
     by_class = np.array([row[2:] for row in marks.exhibits("", {})[2].rows]).T
     np.testing.assert_allclose(
-        by_class, metrics.precision_recall_fscore_support(y, predicted, zero_division=np.nan)[:2]
+        by_class,
+        metrics.precision_recall_fscore_support(y, predicted, average=None, zero_division=np.nan)[:2],
     )
 
 

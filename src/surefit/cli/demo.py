@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+lazy from surefit.studies.examples import write_example
+
 FOLDER = "surefit-demo"
 
 #: What the example is, its input, and the rest of its command.
@@ -39,8 +41,6 @@ def demo(
     """Run a worked example, writing its files into ./surefit-demo."""
     if name not in _EXAMPLES:
         raise ValueError(f"there is no demo {name!r}; choose from {', '.join(_EXAMPLES)}")
-    from surefit.studies.examples import write_example
-
     story, file, rest = _EXAMPLES[name]
     try:
         Path(FOLDER).mkdir(exist_ok=True)

@@ -14,8 +14,19 @@ from surefit.cli.loading import from_studies
 from surefit.cli.progress import showing_progress
 from surefit.cli.terminal import tell
 from surefit.compute import progress
+lazy from surefit.report import write_report
+lazy from surefit.storage import save
+lazy from surefit.tables import (
+    ReadOptions,
+    check_outputs,
+    check_room,
+    open_large,
+    open_table,
+    table_format,
+    write_beside,
+)
 
-Writer = Callable[[Any, str], object]
+type Writer = Callable[[Any, str], object]
 
 _READ_AHEAD_BYTES = 20_000_000
 _STREAMING = ("linear", "logistic", "kmeans")
@@ -35,8 +46,6 @@ def fit_and_tell(
     **choices: Any,
 ) -> None:
     """`further` has the path, if one was given, and the writer of each other kind of output."""
-    from surefit.tables import check_outputs, check_room, table_format
-
     files = {"labels": (labels, _write_labels), **(further or {})}
     if labels == "-":
         raise ValueError("--labels needs a file's name, since the results are printed on standard output")
@@ -61,8 +70,6 @@ def fit_and_tell(
 
 def _read_ahead(method: str, source: str, choices: dict[str, Any]) -> Any:
     """A large table is parsed while the learner is being imported, since each takes a second or more."""
-    from surefit.tables import ReadOptions, open_large, open_table
-
     if "sep" not in choices or not os.path.isfile(source) or os.path.getsize(source) < _READ_AHEAD_BYTES:
         return source
     options = ReadOptions(**{option.name: choices[option.name] for option in fields(ReadOptions)})
@@ -86,21 +93,15 @@ def _name(output: str) -> str:
 
 
 def _write_labels(study: Any, path: str) -> None:
-    from surefit.tables import write_beside
-
     write_beside(study.table, study.added, path)
 
 
 def _write_model(study: Any, path: str) -> None:
-    from surefit.storage import save
-
     save(study.model, path)
 
 
 def report_writer(context: typer.Context) -> Writer:
     def write(study: Any, path: str) -> None:
-        from surefit.report import write_report
-
         # A report is passed around, and a URL's query may hold a token.
         words = [study.source if re.match(r"(?i)https?://", word) else word for word in context.obj]
         write_report(study, path, command=shlex.join(["surefit", *words]))

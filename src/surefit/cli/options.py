@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 File = Annotated[
     str,

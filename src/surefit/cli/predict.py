@@ -12,6 +12,7 @@ from surefit.cli.loading import from_studies
 from surefit.cli.progress import showing_progress
 from surefit.cli.terminal import CHECK_FAILED, complain
 from surefit.compute.text import printable
+lazy from surefit.tables import check_outputs, check_room, table_format, write_beside
 
 
 @options.taking(options.reading)
@@ -32,8 +33,6 @@ def predict(
     **shared: Any,
 ) -> None:
     """Add a prediction to each row of a table, after checking it against the fitted one."""
-    from surefit.tables import check_outputs, check_room, table_format, write_beside
-
     table_format(output)
     if output != "-":
         check_outputs([output], [model, file])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from surefit.compute.progress import Update, watched_by
+lazy from surefit.cli.bars import Bars, Display
 
 COMPILING = "Compiling for this processor. That happens once for each method; later runs start quickly."
 _LINE_EVERY_SECONDS = 10.0
@@ -15,8 +16,6 @@ _LINE_EVERY_SECONDS = 10.0
 @contextmanager
 def showing_progress() -> Iterator[None]:
     if sys.stderr.isatty():
-        from surefit.cli.bars import Bars, Display
-
         with Display() as display, watched_by(Bars(display)):
             yield
     else:

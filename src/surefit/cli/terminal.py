@@ -5,15 +5,12 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import typer
 from rich.cells import cell_len, set_cell_size
 
 from surefit.compute.text import printable
-
-if TYPE_CHECKING:
-    from surefit.studies import Exhibit, Study
+lazy from surefit.studies import Exhibit, Study
 
 #: Exit statuses.
 BAD_INPUT, CHECK_FAILED = 2, 3
@@ -29,7 +26,7 @@ def complain(kind: str, text: str) -> None:
     typer.echo(typer.style(f"{kind}: ", fg=colour, bold=True) + printable(text), err=True)
 
 
-def tell(study: "Study", files: Mapping[str, str] | None = None, *, as_json: bool, full: bool) -> None:
+def tell(study: Study, files: Mapping[str, str] | None = None, *, as_json: bool, full: bool) -> None:
     files = files or {}
     if as_json:
         typer.echo(json.dumps(study.to_dict() | {"files": dict(files)}, allow_nan=False))
@@ -37,7 +34,7 @@ def tell(study: "Study", files: Mapping[str, str] | None = None, *, as_json: boo
         typer.echo("\n\n".join("\n".join(block) for block in _blocks(study, files, full) if block))
 
 
-def _blocks(study: "Study", files: Mapping[str, str], full: bool) -> Iterator[list[str]]:
+def _blocks(study: Study, files: Mapping[str, str], full: bool) -> Iterator[list[str]]:
     yield [typer.style(printable(study.title), bold=True)]
     yield [_prose(sentence) for sentence in study.verdict]
     yield [_prose(text, "Warning: ", fg="yellow") for text in study.warnings]
@@ -70,7 +67,7 @@ def _prose(text: str, lead: str = "", fg: str | None = None, dim: bool | None = 
     return typer.style(text, fg=fg, dim=dim)
 
 
-def _exhibit(table: "Exhibit", count: int) -> Iterator[str]:
+def _exhibit(table: Exhibit, count: int) -> Iterator[str]:
     """A table too wide for the screen continues below, with its first column repeated."""
     rows = [list(map(printable, table.headings)), *table.cells(count)]
     right, last = table.numeric, len(table.headings) - 1

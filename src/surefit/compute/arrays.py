@@ -1,16 +1,16 @@
 """Names for the arrays that pass between the layers."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-FloatArray: TypeAlias = NDArray[np.floating[Any]]
-IntArray: TypeAlias = NDArray[np.integer[Any]]
-BoolArray: TypeAlias = NDArray[np.bool_]
+type FloatArray = NDArray[np.floating[Any]]
+type IntArray = NDArray[np.integer[Any]]
+type BoolArray = NDArray[np.bool_]
 
 #: A validated table: a C-ordered float array or a SciPy CSR matrix. SciPy's has no type of its own.
-Matrix: TypeAlias = Any
+type Matrix = Any
 
 
 class SparseRows(NamedTuple):

@@ -7,15 +7,13 @@ same to the last bit however they are shared out.
 import math
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
 
 from surefit.compute.arrays import Matrix, kernel_rows, read_only, slice_rows, values_per_row
 from surefit.compute.by_column import Columns
 from surefit.compute.threads import spread, stop_if_abandoned
-
-Result = TypeVar("Result")
 
 _HAND_OVER_NS = 100e3  # what it costs to give a block to a thread, with room to spare
 _LONGEST_BLOCK_NS = 50e6  # Ctrl-C waits for a running kernel
@@ -56,13 +54,13 @@ class RowBlocks:
         self.values_per_row = values_per_row(self.rows)
         self._cuts: dict[tuple[float, int], list[tuple[Any, ...]]] = {}
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
     ) -> list[Result]:
         """Each block's result, in the order of the rows."""
         return spread(lambda block: self._run(function, block, shared), self._cut(ns_per_row, least_rows))
 
-    def sum(
+    def sum[Result](
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
     ) -> Result:
         """The blocks' results (numbers, fresh arrays, or tuples of them) added in the order of the rows.
@@ -90,7 +88,7 @@ class RowBlocks:
         spread(contribute, range(len(blocks)))
         return total  # type: ignore[no-any-return]
 
-    def fill(
+    def fill[Result](
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = _ALIGNMENT
     ) -> Result:
         """`sum`, for a function that also overwrites the last companion, for later functions to read.
@@ -103,7 +101,7 @@ class RowBlocks:
         """Change what `fill` wrote."""
         self.map(function, *shared, ns_per_row=ns_per_row)
 
-    def _run(self, function: Callable[..., Result], block: tuple[Any, ...], shared: Any) -> Result:
+    def _run[Result](self, function: Callable[..., Result], block: tuple[Any, ...], shared: Any) -> Result:
         if self._by_column:
             return function(read_only(self.rows.piece(block[0])), *block[1:], *shared)
         return function(*block, *shared)
@@ -130,7 +128,7 @@ class RowBlocks:
 def add_results(total: Any, part: Any) -> Any:
     """Arrays in `total` are added to in place."""
     if isinstance(total, tuple):
-        sums = map(add_results, total, part)
+        sums = map(add_results, total, part, strict=True)
         return total._make(sums) if hasattr(total, "_make") else tuple(sums)
     total += part
     return total

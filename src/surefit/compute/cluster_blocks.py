@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefit.compute.arrays import Matrix, kernel_rows
-from surefit.compute.blocks import Result, RowBlocks
+from surefit.compute.blocks import RowBlocks
 from surefit.compute.partitions import Partitions
 
 #: A block function, with its shared arguments.
-_Step = tuple[Callable[..., Any], tuple[Any, ...]]
+type _Step = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 class ClusterBlocks(RowBlocks):
@@ -28,19 +28,19 @@ class ClusterBlocks(RowBlocks):
         self.values_per_row = partitions.values_per_row
         self._written: tuple[_Step, ...] = ()
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = 64
     ) -> list[Result]:
         job = _Job(RowBlocks.map, (*self._written, (function, shared)), self._scratch, ns_per_row, least_rows)
         return list(itertools.chain.from_iterable(self.partitions.map(_on_blocks, job)))
 
-    def sum(
+    def sum[Result](
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = 64
     ) -> Result:
         job = _Job(RowBlocks.sum, (*self._written, (function, shared)), self._scratch, ns_per_row, least_rows)
         return self.partitions.sum(_on_blocks, job)  # type: ignore[no-any-return]
 
-    def fill(
+    def fill[Result](
         self, function: Callable[..., Result], *shared: Any, ns_per_row: float, least_rows: int = 64
     ) -> Result:
         self._written = ()

@@ -24,19 +24,19 @@ class ColumnFrame(NamedTuple):
     scale: FloatArray
 
     @staticmethod
-    def of(X: Matrix, weights: FloatArray | None, centred: bool) -> "ColumnFrame":
+    def of(X: Matrix, weights: FloatArray | None, centred: bool) -> ColumnFrame:
         low, middle, high = sampled_ranges(X, weights)
         return ColumnFrame.spanning(low, middle, high, centred)
 
     @staticmethod
-    def spanning(low: FloatArray, middle: FloatArray, high: FloatArray, centred: bool) -> "ColumnFrame":
+    def spanning(low: FloatArray, middle: FloatArray, high: FloatArray, centred: bool) -> ColumnFrame:
         centre = middle.copy() if centred else np.zeros(len(middle))
         with np.errstate(invalid="ignore", over="ignore"):  # the values may not have been checked yet
             reach = np.maximum(high - centre, centre - low)
         exponents = np.frexp(np.where(reach > 0, reach, centre))[1]
         return ColumnFrame(centre, np.ldexp(1.0, -np.maximum(exponents, -_LARGEST_EXPONENT)))
 
-    def beside(self, other: "ColumnFrame") -> "ColumnFrame":
+    def beside(self, other: ColumnFrame) -> ColumnFrame:
         return ColumnFrame(*np.concatenate([self, other], axis=1))
 
 

@@ -25,7 +25,7 @@ class Targets(NamedTuple):
     norms: FloatArray
 
     @staticmethod
-    def of(points: FloatArray, X: SparseRows) -> "Targets":
+    def of(points: FloatArray, X: SparseRows) -> Targets:
         k, d = points.shape
         worthwhile = X.indptr[-1] - X.indptr[0] > d / 2
         transposed = simd.aligned_zeros((d if worthwhile else 0, k + -k % _LANES), np.float64)

@@ -7,16 +7,17 @@ Dense rows are copied, a chunk at a time, into panels of shape `(chunk, lanes)` 
 A register tile then multiplies `HEIGHT` columns of one panel with the whole of another.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefit.compute.arrays import FloatArray, IntArray, read_only
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, read_only
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame, is_dense
 from surefit.compute.cpu import REGISTER_BYTES
-from surefit.compute.inputs import LARGEST_VALUE
+from surefit.compute.inputs import LARGEST_VALUE, require_finite
 from surefit.compute.jit import inline, kernel
 from surefit.compute.simd import (
     Vector,
@@ -56,8 +57,23 @@ class Scatter(NamedTuple):
     matrix: FloatArray
 
 
-class NotFiniteError(ValueError):
-    """A Gram matrix met NaN or overflowed, which spares its caller a pass to look for such values."""
+class _NotFiniteError(ValueError):
+    """A Gram matrix met NaN or overflowed."""
+
+
+@contextmanager
+def checking_by_gram(X: Matrix, weights: FloatArray | None, names: Any = None) -> Iterator[None]:
+    """`require_finite`, without its pass over the rows unless a `scatter` inside the block fails."""
+    if weights is not None and not weights.all():  # a Gram matrix skips those rows
+        require_finite(X, names)
+    try:
+        yield
+    except _NotFiniteError as error:
+        failure = error
+    else:
+        return
+    require_finite(X, names)
+    raise failure
 
 
 def scatter(
@@ -71,7 +87,7 @@ def scatter(
         mass, matrix = sums[-1, -1], sums[:-1, :-1]
         sizes = np.sqrt(matrix.diagonal() / mass) / frame.scale / 2
     if not (np.maximum(sizes, np.abs(frame.centre)) <= LARGEST_VALUE).all():
-        raise NotFiniteError("the weighted sums of squares overflow; rescale the columns or the weights")
+        raise _NotFiniteError("the weighted sums of squares overflow; rescale the columns or the weights")
     means = sums[-1, :-1] / mass * centred
     matrix -= np.outer(means, means * mass)
     return Scatter(float(mass), means, matrix)

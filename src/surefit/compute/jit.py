@@ -9,15 +9,13 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast, overload
+from typing import Any, cast, overload
 
 import numba
 from numba import extending, types
 
 from surefit.compute.inline_compiler import InlineCompiler
 from surefit.compute.kernel_cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINE_OPTIONS = {
@@ -35,9 +33,11 @@ def _fastmath(reorder: bool) -> set[str]:
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(*, reorder: bool = False, allocates: bool = False) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](
+    *, reorder: bool = False, allocates: bool = False
+) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = False) -> Any:
     """Compile a function for Python to call, on first use, and keep the result on disk.
 
@@ -66,9 +66,9 @@ def _garbage_kept() -> Iterator[None]:
 
 
 @overload
-def inline(function: Function, /) -> Function: ...
+def inline[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def inline(*, reorder: bool = False) -> Callable[[Function], Function]: ...
+def inline[Function: Callable[..., Any]](*, reorder: bool = False) -> Callable[[Function], Function]: ...
 def inline(function: Any = None, /, *, reorder: bool = False) -> Any:
     """Mark a step that is compiled into the kernels that use it. Python must not call it."""
     if function is None:
@@ -84,7 +84,9 @@ def _plain_integer(kind: Any) -> Any:
     return kind.literal_type if isinstance(kind, types.IntegerLiteral) else kind
 
 
-def by_layout(dense: Function, sparse: Callable[..., Any], *, reorder: bool = False) -> Function:
+def by_layout[Function: Callable[..., Any]](
+    dense: Function, sparse: Callable[..., Any], *, reorder: bool = False
+) -> Function:
     """One inline step from two plain functions, for a first argument that is an array or `SparseRows`.
 
     The two must name their parameters alike.

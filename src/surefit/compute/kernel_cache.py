@@ -44,7 +44,7 @@ class KernelCache:
         for folder in self._folders:
             try:
                 payload = pickle.loads((folder / name).read_bytes())
-            except (OSError, EOFError, pickle.UnpicklingError):
+            except OSError, EOFError, pickle.UnpicklingError:
                 continue
             return CompileResult._rebuild(context, *payload)
         progress.compiling()
@@ -117,6 +117,8 @@ def _scan(source: Path, root: Path, package: str) -> tuple[str, list[Path]]:
 
 def _imports(content: bytes) -> Iterator[str]:
     for node in ast.parse(content).body:
+        if getattr(node, "is_lazy", False):
+            continue  # Numba cannot see through a lazy import, so no kernel depends on one
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:

@@ -3,10 +3,12 @@
 import copy
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from sklearn import base, metrics
+lazy import pandas
+lazy from dask.delayed import delayed
 
 from surefit.compute.inputs import require_weight
 from surefit.compute.partitioning import side_by_side, stand_in, whole_rows
@@ -14,10 +16,8 @@ from surefit.compute.partitions import Partitions, as_task
 from surefit.compute.remote import is_dask, refuse_dask
 from surefit.compute.targets import check_numbers
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-def by_partition(method: Method) -> Method:
+def by_partition[Method: Callable[..., Any]](method: Method) -> Method:
     """Let a method that answers row by row take a Dask array or frame, and return one, not yet computed."""
 
     @functools.wraps(method)
@@ -45,8 +45,6 @@ class _Call:
 
 
 def _lazily(call: _Call, X: Any) -> Any:
-    from dask.delayed import delayed
-
     shared, empty = delayed(call, traverse=False), call.empty  # one copy for each worker
     if hasattr(X, "columns"):
         meta = _labelled(empty, X._meta.index, call.name)
@@ -66,8 +64,6 @@ def _on_frame(part: Any, call: _Call, partition_info: Any = None) -> Any:
 
 def _labelled(values: Any, index: Any, name: str) -> Any:
     """With the index of the rows, so that it can be assigned to their frame."""
-    import pandas
-
     if values.ndim == 1:
         return pandas.Series(values, index, "str" if values.dtype.kind in "OU" else None, name)
     return pandas.DataFrame(values.reshape(len(values), np.prod(values.shape[1:])), index)

@@ -33,12 +33,12 @@ class Frame(NamedTuple):
     scale: float
 
     @staticmethod
-    def plain(n_columns: int) -> "Frame":
+    def plain(n_columns: int) -> Frame:
         """The rows as they are."""
         return Frame(np.zeros(n_columns), 1.0)
 
     @staticmethod
-    def around(sample: FloatArray, dtype: Any) -> "Frame":
+    def around(sample: FloatArray, dtype: Any) -> Frame:
         """A frame for rows of `dtype` that resemble `sample`. Medians keep outliers from skewing it.
 
         The origin is exact in `dtype` and the scale is a power of two, so a row is rounded only once

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+lazy import pandas
 
 from surefit.compute.arrays import Matrix
 from surefit.compute.inputs import check_rows, check_weights, require_finite
@@ -55,8 +56,6 @@ def stand_in(X: Any) -> Any:
     """One row with the columns of a collection, on which its names and width can be checked here."""
     X = whole_rows(X)
     if hasattr(X, "columns"):
-        import pandas
-
         return pandas.DataFrame(np.ones((1, len(X.columns))), columns=X.columns)
     if X.ndim != 2:
         raise ValueError(f"X must be a table of rows and columns, but has {X.ndim} dimension(s); reshape it")

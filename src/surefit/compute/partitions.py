@@ -10,15 +10,15 @@ import pickle
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy from dask.base import compute, get_scheduler, persist
+lazy from dask.delayed import delayed
 
 from surefit.compute.arrays import Matrix, read_only
 from surefit.compute.blocks import add_results
 from surefit.compute.threads import limit_threads, single_threaded_blas
-
-Result = TypeVar("Result")
 
 _FAN_IN = 16  # with more partitions, the workers add up the answers in groups of this many
 
@@ -52,11 +52,11 @@ class Partitions:
     def dense(self) -> bool:
         return isinstance(self.like, np.ndarray)
 
-    def map(self, function: Callable[..., Result], *shared: Any, each: Any = None) -> list[Result]:
+    def map[Result](self, function: Callable[..., Result], *shared: Any, each: Any = None) -> list[Result]:
         """Each partition's result, in the order of the rows."""
         return gathered(self._tasks("round", function, shared, each))
 
-    def sum(self, function: Callable[..., Result], *shared: Any) -> Result:
+    def sum[Result](self, function: Callable[..., Result], *shared: Any) -> Result:
         """The results added in an order that depends on the partitions alone, not on the workers."""
         parts = self._tasks("round", function, shared, None)
         while len(parts) > _FAN_IN:
@@ -64,11 +64,11 @@ class Partitions:
             parts = tasks("total", _total, groups)
         return _total(*gathered(parts))  # type: ignore[no-any-return]
 
-    def with_companions(self, function: Callable[..., Any], *shared: Any, each: Any = None) -> "Partitions":
+    def with_companions(self, function: Callable[..., Any], *shared: Any, each: Any = None) -> Partitions:
         """The same rows, beside the tuple of arrays that the function returns."""
         return replace(self, companions=held(self._tasks("companions", function, shared, each)))
 
-    def with_rows(self, n_columns: int, function: Callable[..., Any], *shared: Any) -> "Partitions":
+    def with_rows(self, n_columns: int, function: Callable[..., Any], *shared: Any) -> Partitions:
         """The same companions, beside the dense float64 rows that the function returns."""
         rows = held(self._tasks("rows", function, shared, None))
         return replace(self, rows=rows, like=np.empty((0, n_columns)), values_per_row=float(n_columns))
@@ -88,7 +88,7 @@ def _run(call: bytes, number: int, own: bytes, X: Matrix, companions: Any) -> An
         return as_task(number, function, X, *(c if c is None else read_only(c) for c in companions), *shared)
 
 
-def as_task(number: int, function: Callable[..., Result], *arguments: Any) -> Result:
+def as_task[Result](number: int, function: Callable[..., Result], *arguments: Any) -> Result:
     """Call on one thread, since Dask shares out the cores. An error says which partition it is about."""
     try:
         with limit_threads(1), single_threaded_blas():
@@ -103,22 +103,16 @@ def _total(first: Any, *others: Any) -> Any:
 
 def tasks(name: str, function: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> list[Any]:
     """A `Delayed` call for each list of arguments. Dask learns how long tasks take by their `name`."""
-    from dask.delayed import delayed
-
     call, key = delayed(function, name=name, traverse=False), f"surefit_{name}-{uuid.uuid4().hex}"
     return [call(*given, dask_key_name=(key, place)) for place, given in enumerate(arguments)]
 
 
 def gathered(parts: Sequence[Any]) -> list[Any]:
-    from dask.base import compute
-
     return list(compute(*parts, traverse=False, optimize_graph=False))
 
 
 def held(parts: Sequence[Any]) -> list[Any]:
     """Kept on the workers between rounds. With no cluster, that would be here, so they are made anew."""
-    from dask.base import get_scheduler, persist
-
     on_a_cluster = hasattr(getattr(get_scheduler(), "__self__", None), "scheduler_info")
     if not on_a_cluster:
         return list(parts)

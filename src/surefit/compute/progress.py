@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Protocol
 
 #: Called with the number of steps done so far and a short note, such as the current gap.
-Update = Callable[[float, str], None]
+type Update = Callable[[float, str], None]
 
 
 class Watcher(Protocol):

@@ -5,7 +5,7 @@ Offsets count elements from the start of a C-ordered array of any shape. Where a
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -27,7 +27,7 @@ from surefit.compute.vector_type import (
 )
 
 #: In a kernel, a value of `VectorType`.
-Vector: TypeAlias = Any
+type Vector = Any
 
 _CACHE_LINE = 64
 

@@ -29,7 +29,7 @@ class VectorType(types.Type):  # type: ignore[misc]
         super().__init__(f"Vector({dtype} x {self.lanes})")
 
     @property
-    def mask(self) -> "VectorType":
+    def mask(self) -> VectorType:
         return VectorType(types.boolean, self.lanes)
 
 

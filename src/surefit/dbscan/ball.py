@@ -28,7 +28,7 @@ class Ball(NamedTuple):
     limit: float
 
     @staticmethod
-    def of(norm: int, radius: float) -> "Ball":
+    def of(norm: int, radius: float) -> Ball:
         scale = 2.0**600 if radius < 1e-140 else 1.0
         scaled = radius * scale
         return Ball(norm, radius, scale, scaled * scaled if norm == EUCLIDEAN else scaled)

@@ -119,7 +119,7 @@ class _Table:
         """How many rows can be clustered a hundred times in a few seconds."""
         return _MOST_ROWS if self._on_grid else max(int(math.sqrt(2e9 / self._work_per_pair)), 500)
 
-    def sample(self, count: int) -> "_Table":
+    def sample(self, count: int) -> _Table:
         if count >= self.n_rows:
             return self
         picks = self._picks(count)

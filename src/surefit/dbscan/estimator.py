@@ -18,9 +18,7 @@ from surefit.dbscan.space import LabelledColumns, LabelledRows, check_size, clus
 from surefit.dbscan.ties import warn_if_rounding_decides
 
 #: Each model's core points, ready to search. They are kept apart so that a model holds only plain data.
-_core_points: weakref.WeakKeyDictionary["DBSCAN", LabelledRows | LabelledColumns] = (
-    weakref.WeakKeyDictionary()
-)
+_core_points: weakref.WeakKeyDictionary[DBSCAN, LabelledRows | LabelledColumns] = weakref.WeakKeyDictionary()
 
 
 class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]

@@ -44,10 +44,10 @@ class Grid:
                 self._layout, self._ball, self._points, padded, enough, cursors, first, s.start, s.stop, out
             )
 
-        spread(of_block, spans(len(out), self._ns_per_point + 2 * min(needed, len(out))))
+        spread(of_block, spans(len(out), self._ns_per_point + 2 * min(float(needed), len(out))))
         return out
 
-    def select(self, picks: IntArray) -> "Grid":
+    def select(self, picks: IntArray) -> Grid:
         if len(picks) == len(self.rows):
             return self
         points = Sorted.empty(len(picks), len(self._points.columns))
@@ -90,7 +90,7 @@ class Grid:
     def set_labels(self, labels: IntArray) -> None:
         self._labels = _padded(labels)
 
-    def lowest_labels(self, source: "Grid", picks: IntArray) -> IntArray:
+    def lowest_labels(self, source: Grid, picks: IntArray) -> IntArray:
         queries = source.select(picks)._points
         labels, left = self._reach(queries, nearest=False)
         if len(left):

@@ -65,7 +65,9 @@ def lay_out(X: FloatArray, ball: Ball) -> Layout | None:
     strides = tuple(step * math.prod(sizes[f + 1 :]) for f in range(n_columns))
     last = tuple(float(int(length) + 1) for length in lengths)
     moves = itertools.product((0, -1, 1), repeat=n_columns - 1)
-    strips = sorted((sum(map(int.__mul__, move, strides)) for move in moves), key=lambda s: (s > 0, abs(s)))
+    strips = sorted(
+        (sum(map(int.__mul__, move, strides, strict=False)) for move in moves), key=lambda s: (s > 0, abs(s))
+    )
     if strides[0] * (int(last[0]) + 4 * across) >= 2**_KEY_BITS:
         return None
     edges = np.array([strip + reach * step for strip in strips for reach in (-across, across + 1)], np.int64)
@@ -80,7 +82,7 @@ class Sorted(NamedTuple):
     columns: FloatArray
 
     @staticmethod
-    def empty(n_rows: int, n_columns: int) -> "Sorted":
+    def empty(n_rows: int, n_columns: int) -> Sorted:
         padded = n_rows + lane_count(np.int64)
         points = Sorted(np.empty(n_rows, np.int32), np.empty(padded, np.int64), np.empty((n_columns, padded)))
         points.keys[n_rows:] = np.iinfo(np.int64).max

@@ -32,7 +32,7 @@ class Clustering:
     grid: Grid | None = None
 
     @staticmethod
-    def all_noise(n_rows: int) -> "Clustering":
+    def all_noise(n_rows: int) -> Clustering:
         return Clustering(np.full(n_rows, NOISE, np.intp), np.zeros(n_rows, np.bool_))
 
 

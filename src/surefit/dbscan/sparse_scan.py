@@ -37,7 +37,7 @@ class SparseScan:
         self._ask(kernels.weigh, len(out), pooled, enough, out)
         return out[self._kinds]
 
-    def select(self, picks: IntArray) -> "SparseScan":
+    def select(self, picks: IntArray) -> SparseScan:
         if len(picks) == len(self.rows):
             return self
         return SparseScan(self._distinct[self._kinds[picks]], self._ball, self.rows[picks])
@@ -51,7 +51,7 @@ class SparseScan:
     def set_labels(self, labels: IntArray) -> None:
         self._labels, self._copies = labels[self._firsts], np.bincount(self._kinds)
 
-    def lowest_labels(self, source: "SparseScan", picks: IntArray) -> IntArray:
+    def lowest_labels(self, source: SparseScan, picks: IntArray) -> IntArray:
         return self._nearest(source._distinct[source._kinds[picks]], 1, lowest=True)[1]
 
     def nearest_labels(self, points: Matrix) -> IntArray:

@@ -31,7 +31,7 @@ class Partition:
     sizes: IntArray
 
     @staticmethod
-    def of(labels: IntArray) -> "Partition":
+    def of(labels: IntArray) -> Partition:
         return Partition((labels + 1).astype(np.int32), np.bincount(labels + 1))
 
     @property
@@ -53,7 +53,7 @@ class Partition:
             return 0.0
         return (1 - self.noise_share) * -float(np.log(np.square(clusters / clusters.sum()).sum()))
 
-    def agreement(self, other: "Partition") -> float:
+    def agreement(self, other: Partition) -> float:
         """The adjusted Rand index."""
         shared = np.unique(self.groups * np.int64(len(other.sizes)) + other.groups, return_counts=True)[1]
         ours, theirs, both = (float((n * (n - 1.0)).sum()) for n in (self.sizes, other.sizes, shared))

@@ -58,7 +58,7 @@ class Tree:
         )
         return out
 
-    def select(self, picks: IntArray) -> "Tree":
+    def select(self, picks: IntArray) -> Tree:
         if len(picks) == len(self.rows):
             return self
         return Tree(self._targets.X, self._targets.ball, self.rows[picks], self._box)
@@ -83,7 +83,7 @@ class Tree:
         self._labels = labels
         self._ranges = bounding_boxes(self._targets.nodes, labels[:, None].copy())  # type: ignore[arg-type]
 
-    def lowest_labels(self, source: "Tree", picks: IntArray) -> IntArray:
+    def lowest_labels(self, source: Tree, picks: IntArray) -> IntArray:
         return self._label_range(source._targets.X, source.rows[picks])[0]  # type: ignore[no-any-return]
 
     def nearest_labels(self, points: FloatArray) -> IntArray:

@@ -49,7 +49,7 @@ class ClusterRows:
         sample = _stacked(self.partitions.map(_draw, rough, odds, size, each=seeds))
         return sample if len(sample[1]) >= k else few
 
-    def start(self, k: int, rng: np.random.Generator, *, init: Any, repaired: bool) -> "ClusterAssignment":
+    def start(self, k: int, rng: np.random.Generator, *, init: Any, repaired: bool) -> ClusterAssignment:
         given = not (isinstance(init, str) or callable(init))
         X, weights = (self.partitions.like, None) if given else self.coreset(k, rng)
         return ClusterAssignment(self, starting_centres(X, weights, k, rng, init=init, repaired=repaired))
@@ -100,7 +100,7 @@ class ClusterAssignment(Assignment):
         self._latest = Sums(self.centres if partitions.dense else np.zeros(self.centres.shape), table)
         return changed
 
-    def _farthest(self, wanted: int) -> "_Far":
+    def _farthest(self, wanted: int) -> _Far:
         """Each partition's farthest rows, in clusters whose rows are not all the same."""
         partitions = self.rows.partitions
         members, present, varied = map(np.array, zip(*partitions.map(_variety, self.centres), strict=True))

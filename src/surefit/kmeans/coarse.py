@@ -28,7 +28,7 @@ class CoarseScreen(NamedTuple):
     screen: Screen
 
     @staticmethod
-    def of(screen: Screen) -> "CoarseScreen":
+    def of(screen: Screen) -> CoarseScreen:
         doubled = screen.doubled[: len(screen.norms)]
         k, d = doubled.shape
         squares = np.einsum("ij,ij->i", doubled, doubled, dtype=np.float64)

@@ -30,7 +30,7 @@ def coreset(
     rough = narrowing.widen(plus_plus(narrowing.rows, None if weights is None else weights[few], k, rng))
     far = Search(X, None, rough, once=True).upper
     chances = odds(
-        lambda limit: cost_below(far, weights, limit), n if weights is None else weights.sum(), size
+        lambda limit: cost_below(far, weights, limit), n if weights is None else float(weights.sum()), size
     )
     picks, inflated = draw(far, weights, chances, 4 * size, rng)
     return (X[picks], inflated) if k <= len(picks) < 4 * size else (X, weights)

@@ -64,7 +64,7 @@ class GroupBounds:
     """The bounds of all rows, in `stored`, and the `groups` that they refer to."""
 
     @staticmethod
-    def if_worthwhile(X: FloatArray, centres: FloatArray, frame: Frame) -> "GroupBounds | None":
+    def if_worthwhile(X: FloatArray, centres: FloatArray, frame: Frame) -> GroupBounds | None:
         room = MOST_BYTES if is_mapped(X) else max(MOST_BYTES, X.nbytes // 2)
         affordable = min(room // (2 * len(X)), 8 * X.shape[1])
         if X.shape[1] < _LEAST_COLUMNS or len(centres) < _LEAST_CENTRES or affordable < 32:

@@ -34,7 +34,7 @@ class _RunningMeans:
         batch, earlier = narrowing.rows, narrowing.narrow(self.centres)
         labels = nearest_centres(batch, earlier)
         sums = Sums.of(batch, weights, labels, earlier)
-        arrived, inertia = sums.weights, sums.squares.sum()
+        arrived, inertia = sums.weights, float(sums.squares.sum())
         self.seen = self.seen + arrived
         rates = np.divide(arrived, self.seen, out=np.zeros(len(arrived)), where=arrived > 0)
         pulls = sums.means(earlier)[0] - earlier
@@ -47,7 +47,7 @@ class _RunningMeans:
             self.seen[unused[: len(rows)]] = np.delete(self.seen, unused).min()
         self.centres = narrowing.widen(centres, self.centres, kept)
         removed = arrived @ (rates * (2 - rates) * squares)
-        return inertia / arrived.sum(), removed / inertia if inertia else 0.0, rates**2 @ squares
+        return float(inertia / arrived.sum()), removed / inertia if inertia else 0.0, rates**2 @ squares
 
 
 class MiniBatchKMeans(CentreModel):

@@ -48,7 +48,7 @@ class Scratch(NamedTuple):
     lists: IntArray  # of a chunk: the labels before, the suspects, and the rows in doubt
 
     @staticmethod
-    def for_columns(count: int) -> "Scratch":
+    def for_columns(count: int) -> Scratch:
         lists = np.zeros((3, _CHUNK + 2 * LANES), np.int32)
         found = Rows(np.empty(LANES, np.int32), np.empty(LANES, np.float32), np.empty(LANES, np.float32))
         return Scratch(empty_panel(count, np.float32), empty_panel(count, np.float64), found, lists)

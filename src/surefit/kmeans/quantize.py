@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from PIL import ImageOps
 
 from surefit.compute.arrays import IntArray
 from surefit.compute.convergence import Convergence
 from surefit.compute.parameters import check_integer
 from surefit.kmeans.kmeans import KMeans
 
-Bytes = NDArray[np.uint8]
+type Bytes = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def quantize_image(image: Any, n_colors: int = 16, *, random_state: Any = 0) -> 
         convergence = model.convergence_
 
     changes = np.square(palette[entries].astype(np.float64) - colours).mean(axis=1)
-    error = float(np.sqrt(changes @ counts / max(counts[hidden:].sum(), 1)))
+    error = float(np.sqrt(changes @ counts / max(int(counts[hidden:].sum()), 1)))
     by_use = np.argsort(-np.bincount(entries, counts, len(palette)), kind="stable")
     entries = np.argsort(by_use)[entries].astype(np.uint8 if len(palette) <= 256 else np.int32)
     return Quantized(
@@ -79,8 +80,6 @@ def quantize_image(image: Any, n_colors: int = 16, *, random_state: Any = 0) -> 
 def as_bytes(image: Any) -> Bytes:
     """The upright pixels of an image, as height x width x channels."""
     if hasattr(image, "getbands"):
-        from PIL import ImageOps
-
         image = ImageOps.exif_transpose(image)
         if image.mode.startswith("I;16"):
             image = np.asarray(image) / 65535

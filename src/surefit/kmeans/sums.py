@@ -25,12 +25,12 @@ class Sums(NamedTuple):
     table: FloatArray
 
     @staticmethod
-    def of(X: Matrix, weights: FloatArray | None, labels: IntArray, centres: FloatArray) -> "Sums":
+    def of(X: Matrix, weights: FloatArray | None, labels: IntArray, centres: FloatArray) -> Sums:
         """One pass over the rows, measuring each against its own centre."""
         return Sums.gather(RowBlocks(X, weights, labels), _count, centres)
 
     @staticmethod
-    def gather(blocks: RowBlocks, add_rows: Any, centres: FloatArray) -> "Sums":
+    def gather(blocks: RowBlocks, add_rows: Any, centres: FloatArray) -> Sums:
         """Run a kernel with the signature of `_count` on blocks of rows, weights and labels."""
         sparse = isinstance(blocks.rows, SparseRows)
         table = blocks.sum(

@@ -1,7 +1,7 @@
 """Two ways to divide by the Hessian: factor it, or, with too many columns for that, conjugate gradients."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -12,7 +12,7 @@ from surefit.linear.hessian import hessian, total_curvature
 from surefit.linear.objective import Objective
 
 #: Multiplies an array shaped like the parameters by the inverse of a Hessian.
-Inverse: TypeAlias = Callable[[FloatArray], FloatArray]
+type Inverse = Callable[[FloatArray], FloatArray]
 
 MOST_FACTORED = 4000  # parameters: 128 MB, and most of a second
 

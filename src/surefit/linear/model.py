@@ -22,7 +22,7 @@ class Model(NamedTuple):
     centre: FloatArray
 
     @staticmethod
-    def of(parameters: FloatArray, centre: FloatArray, dense: bool) -> "Model":
+    def of(parameters: FloatArray, centre: FloatArray, dense: bool) -> Model:
         model = Model.uncentred(parameters[:-1].T, parameters[-1].copy(), dense)
         if not dense:
             return Model(model.coef, model.intercept - centre @ model.coef, centre)
@@ -30,7 +30,7 @@ class Model(NamedTuple):
         return model
 
     @staticmethod
-    def uncentred(coef: FloatArray, intercept: FloatArray, dense: bool) -> "Model":
+    def uncentred(coef: FloatArray, intercept: FloatArray, dense: bool) -> Model:
         """From `coef` of shape `(outputs, columns)`."""
         if not dense:
             return Model(np.require(coef.T, np.float64, ["C", "W"]), intercept, np.empty(0))
@@ -39,7 +39,7 @@ class Model(NamedTuple):
         padded[1:, :n_columns] = coef
         return Model(padded[1:], intercept, padded[0])
 
-    def zeros(self) -> "Model":
+    def zeros(self) -> Model:
         return Model(_zeros(self.coef.shape), np.zeros(len(self.intercept)), self.centre)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from surefit.linear.losses import Loss
 from surefit.linear.model import Model, as_parameters
 from surefit.linear.passes import block_hessian_product, block_loss_alone, block_losses
 from surefit.linear.scores import scores_of
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Objective:
         alpha: float,
         fit_intercept: bool,
         shifts: FloatArray | None = None,
-    ) -> "Objective":
+    ) -> Objective:
         """For rows that are in memory."""
         blocks = RowBlocks(X, targets, weights, shifts, np.zeros((X.shape[0], loss.outputs)))
         frame = ColumnFrame.of(X, weights, fit_intercept)
@@ -115,7 +113,7 @@ class Objective:
     def model(self, parameters: FloatArray) -> Model:
         return Model.of(parameters, self.frame.centre, self.dense)
 
-    def sum(self, function: Callable[..., Result], *shared: Any) -> Result:
+    def sum[Result](self, function: Callable[..., Result], *shared: Any) -> Result:
         """Add up a block function whose cost is about that of a pass, and whose result is like a gradient."""
         return self.blocks.sum(function, *shared, ns_per_row=self.row_ns, least_rows=self._least_rows)
 

@@ -23,7 +23,7 @@ class RowValues(NamedTuple):
     shifts: FloatArray
 
     @staticmethod
-    def of(targets: FloatArray, weights: FloatArray | None, shifts: FloatArray | None) -> "RowValues":
+    def of(targets: FloatArray, weights: FloatArray | None, shifts: FloatArray | None) -> RowValues:
         return RowValues(
             *(_ABSENT if part is None else read_only(part) for part in (targets, weights, shifts))
         )
@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
     spare: FloatArray
 
     @staticmethod
-    def of(outputs: int) -> "Workspace":
+    def of(outputs: int) -> Workspace:
         room = np.zeros((2 * outputs + 3, CHUNK))
         return Workspace(room[:outputs], room[outputs:-3], room[-3:], np.empty(outputs))
 

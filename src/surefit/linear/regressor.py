@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import MultiOutputMixin
 
-from surefit.compute.arrays import FloatArray, IntArray, Matrix
+from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.by_column import Columns
-from surefit.compute.gram import NotFiniteError
+from surefit.compute.gram import checking_by_gram
 from surefit.compute.inputs import check_rows, check_weights, require_finite
 from surefit.compute.lazy import RegressorMixin, by_partition
 from surefit.compute.parameters import check_flag, check_integer, check_number
@@ -29,7 +29,7 @@ _MOST_PENALISED_SPARSE_COLUMNS = 300  # fewer, since no rank or intervals are wa
 _FEW_COLUMNS = 64  # a Gram matrix suits these however few the rows
 
 #: The shape of a row of y, and each group of targets with its fit.
-_Solved: TypeAlias = tuple[tuple[int, ...], list[tuple[IntArray, Fit]]]
+type _Solved = tuple[tuple[int, ...], list[tuple[IntArray, Fit]]]
 
 
 class LeastSquaresModel(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ignore[misc]
@@ -60,14 +60,15 @@ class LeastSquaresModel(MultiOutputMixin, RegressorMixin, LinearModel):  # type:
         alphas, names = self._alphas(targets.shape[1]), getattr(self, "feature_names_in_", None)
         dense = not sparse.issparse(X)
         by_gram = X.shape[1] <= (max(X.shape[0], _FEW_COLUMNS) if dense else _most_sparse_columns(alphas))
-        if not by_gram or (weights is not None and not weights.all()):  # else the Gram matrix will tell
+        if not by_gram:
             X = X.whole() if isinstance(X, Columns) else X
             require_finite(X, names)
 
         def solve(group: IntArray, alpha: float) -> Fit:
             part = targets if len(group) == len(alphas) else np.ascontiguousarray(targets[:, group])
             if by_gram:
-                return _by_gram(X, part, weights, alpha, centred, names)
+                with checking_by_gram(X, weights, names):
+                    return normal_equations(X, part, weights, alpha, centred).solve()
             if dense:
                 return wide.through_rows(X, part, weights, alpha, centred)
             return wide.iteratively(X, part[:, 0], weights, alpha, centred, tol, max_iter)
@@ -148,12 +149,3 @@ def _by_groups(
     groups = [group[start : start + most] for group in alike for start in range(0, len(group), most)]
     with single_threaded_blas():
         return [(group, solve(group, alphas[group[0]])) for group in groups]
-
-
-def _by_gram(X: Matrix, targets: FloatArray, weights: Any, alpha: float, centred: bool, names: Any) -> Fit:
-    try:
-        return normal_equations(X, targets, weights, alpha, centred).solve()
-    except NotFiniteError as error:
-        failure = error
-    require_finite(X, names)
-    raise failure

@@ -19,14 +19,14 @@ class Moments:
     variances: FloatArray
 
     @staticmethod
-    def of(objective: Objective) -> "Moments":
+    def of(objective: Objective) -> Moments:
         level = objective.blocks.map(_heaviest_target, ns_per_row=1)
         centre = np.append(objective.frame.centre, max(level)[1])
         mass, sums, squares = objective.sum(_block_moments, centre)
         offsets = sums / mass
         return Moments(mass, centre + offsets, np.maximum(squares / mass - offsets**2, 0))
 
-    def joined(self, other: "Moments") -> "Moments":
+    def joined(self, other: Moments) -> Moments:
         share, apart = other.mass / (self.mass + other.mass), other.means - self.means
         variances = (1 - share) * (self.variances + share * apart**2) + share * other.variances
         return Moments(self.mass + other.mass, self.means + share * apart, variances)

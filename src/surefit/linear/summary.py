@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
+lazy import polars
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.text import printable
@@ -60,15 +61,13 @@ class Summary:
 
     def to_frame(self) -> Any:
         """The table as a Polars data frame. For pandas, use `pandas.DataFrame(summary.table)`."""
-        import polars
-
         return polars.DataFrame(self.table)
 
     def __repr__(self) -> str:
         rows, facts, notes = self._text()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         sides = ["<" if values.dtype.kind == "U" else ">" for values in self.table.values()]
-        lines = ["  ".join(map("{:{}{}}".format, row, sides, widths)) for row in rows]
+        lines = ["  ".join(map("{:{}{}}".format, row, sides, widths, strict=True)) for row in rows]
         lines.insert(1, "-" * len(lines[0]))
         room = max(len(label) for label, _ in facts)
         blocks = [self.title], lines, [f"{label:<{room}}  {value}" for label, value in facts], notes

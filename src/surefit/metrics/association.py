@@ -7,8 +7,8 @@ import numpy as np
 from surefit.compute.arrays import FloatArray
 from surefit.compute.blocks import RowBlocks
 from surefit.compute.columns import ColumnFrame
-from surefit.compute.gram import NotFiniteError, Scatter, gram, scatter
-from surefit.compute.inputs import check_rows, check_weights, require_finite
+from surefit.compute.gram import Scatter, checking_by_gram, gram, scatter
+from surefit.compute.inputs import check_rows, check_weights
 from surefit.compute.parameters import check_number
 from surefit.compute.targets import check_numbers
 
@@ -69,11 +69,5 @@ def _scatter(x: Any, y: Any, sample_weight: Any) -> tuple[Scatter, FloatArray]:
         )
     weights = check_weights(sample_weight, table.shape[0])
     frame = ColumnFrame.of(table, weights, centred=True)
-    if weights is not None and not weights.all():  # else the Gram matrix will tell
-        require_finite(table)
-    try:
+    with checking_by_gram(table, weights):
         return scatter(RowBlocks(table, None, weights), gram, frame, centred=True), frame.scale
-    except NotFiniteError as error:
-        failure = error
-    require_finite(table)
-    raise failure

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.metrics import pairwise_distances
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, dense_rows
 from surefit.compute.distances import distances_to
@@ -95,8 +96,6 @@ def _by_blocks(
     X: Matrix, order: IntArray, edges: IntArray, metric: Any, options: dict[str, Any]
 ) -> tuple[FloatArray, FloatArray]:
     """As `by_symmetric_tiles`, from the distances of a few rows at a time in any metric."""
-    from sklearn.metrics import pairwise_distances
-
     n, sizes = len(order), np.diff(edges)
     clusters = np.repeat(np.arange(len(sizes)), sizes)
     own, other = np.empty(n), np.empty(n)

@@ -11,6 +11,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ig
 from surefit.compute.arrays import FloatArray
 from surefit.plot.look import INK, SMALL, WIDTH
 from surefit.plot.text import number
+lazy from surefit.dbscan import EARTH_RADIUS
 
 _LEAST_DEGREES = 1e-4  # about 10 m
 
@@ -42,8 +43,6 @@ def map_height(points: FloatArray) -> float:
 
 def as_map(ax: Axes, points: FloatArray) -> str:
     """Set the proportions, the ticks and a scale bar for points of longitude and latitude. Returns a note."""
-    from surefit.dbscan import EARTH_RADIUS
-
     latitude, (east, north) = _middle(points), np.ptp(points, axis=0) + _LEAST_DEGREES
     squeeze = math.cos(math.radians(latitude))
     # Room at the foot for the scale bar.

@@ -9,6 +9,7 @@ from PIL import Image
 
 from surefit.plot.look import INK, SMALL, WIDTH, canvas
 from surefit.plot.rows import attribute
+lazy from surefit.kmeans.quantize import as_bytes
 
 _LONGEST_SIDE = 720
 
@@ -16,8 +17,6 @@ _LONGEST_SIDE = 720
 def before_and_after(image: Any, quantized: Any, *, ax: Axes | None = None) -> Axes:
     """The `image` given to `quantize_image`, its result, and the palette, each colour as wide as its use."""
     palette, segments = attribute(quantized, "palette", "the result of quantize_image"), quantized.segments
-    from surefit.kmeans.quantize import as_bytes  # no other figure needs a learner
-
     if (pixels := as_bytes(image)).shape[:2] != segments.shape:
         raise ValueError(f"the image is {pixels.shape[:2]} pixels, but the quantized one is {segments.shape}")
     # Every so-many-th pixel, as averaging would bring back the colours that were removed.

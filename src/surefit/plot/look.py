@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import offset_copy
+lazy from matplotlib import pyplot
 
 from surefit.plot.text import Numbers, fitted, literal, width
 
@@ -46,8 +47,6 @@ class Sheet(Figure):
 def canvas(ax: Axes | None, x: str = "", y: str = "", *, height: float = HEIGHT, grid: bool = True) -> Axes:
     """The given axes or new ones, styled and labelled."""
     if ax is None:
-        from matplotlib import pyplot  # it picks a window system, which drawing on given axes need not
-
         ax = pyplot.figure(FigureClass=Sheet, layout="constrained").add_subplot()
     if isinstance(ax.figure, Sheet):
         ax.figure.set_figheight(height)

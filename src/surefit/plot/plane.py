@@ -14,7 +14,7 @@ from surefit.plot.rows import Groups, Rows, columns
 from surefit.plot.text import fitted, literal, told_apart, width
 
 #: The centres and scales by which the columns were standardised: a figure undoes that in its labels.
-Units = tuple[Any, Any]
+type Units = tuple[Any, Any]
 
 _MOST_TAGS = 64
 _MOST_WHITENED = 400  # columns; beyond, they are taken as independent
@@ -44,7 +44,7 @@ class Plane:
     complete: bool
 
     @classmethod
-    def of(cls, table: Rows, chosen: Sequence[int | str] | None, units: Units | None) -> "Plane":
+    def of(cls, table: Rows, chosen: Sequence[int | str] | None, units: Units | None) -> Plane:
         """Two chosen columns, or else the first two principal components."""
         origin, d = table.values.mean(axis=0), len(table.names)
         if chosen is None and d > 2:
@@ -66,7 +66,7 @@ class Plane:
         return cls(origin, picker * scales[:, None], shift, picker.T / scales, (first, second), d <= 2)
 
     @classmethod
-    def parting(cls, table: Rows, codes: IntArray) -> "Plane":
+    def parting(cls, table: Rows, codes: IntArray) -> Plane:
         """Fisher's discriminants: the view in which the classes lie farthest apart for their spread."""
         origin, spread = table.values.mean(axis=0), table.values.std(axis=0)
         spread[spread == 0] = 1

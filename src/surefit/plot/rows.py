@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
+lazy import polars
 
 from surefit.compute.arrays import FloatArray, IntArray, Matrix, dense_rows
 from surefit.compute.inputs import check_rows
@@ -67,7 +68,7 @@ class Groups:
     sizes: IntArray
 
     @classmethod
-    def of(cls, labels: Any, names: Sequence[Any] | None = None) -> "Groups":
+    def of(cls, labels: Any, names: Sequence[Any] | None = None) -> Groups:
         """`names` are for the labels 0, 1, 2..., or for other labels in their sorted order."""
         labels = np.asarray(labels)
         if labels.ndim != 1 or not labels.size:
@@ -110,7 +111,7 @@ class Sample:
     note: str
 
     @classmethod
-    def of(cls, n_rows: int, most: int = MOST_POINTS, groups: Groups | None = None) -> "Sample":
+    def of(cls, n_rows: int, most: int = MOST_POINTS, groups: Groups | None = None) -> Sample:
         """Given `groups`, small ones get some extra rows, so that none vanishes."""
         if n_rows <= most:
             return cls(np.arange(n_rows), "")
@@ -137,7 +138,7 @@ class Rows:
     values: FloatArray
 
     @classmethod
-    def of(cls, X: Any, names: Any = None, groups: Groups | None = None, most: int = MOST_POINTS) -> "Rows":
+    def of(cls, X: Any, names: Any = None, groups: Groups | None = None, most: int = MOST_POINTS) -> Rows:
         names = getattr(X, "columns", None) if names is None else names
         X = check_rows(X, check_values=False)
         n_rows, n_columns = X.shape
@@ -171,6 +172,4 @@ def ask(model: Any, method: str, rows: FloatArray, **options: Any) -> Any:
     call = attribute(model, method, "a fitted model")
     if (names := getattr(model, "feature_names_in_", None)) is None or len(names) != rows.shape[1]:
         return np.asarray(call(rows, **options))
-    import polars
-
     return np.asarray(call(polars.DataFrame(rows, list(names), orient="row"), **options))

@@ -29,7 +29,7 @@ class Ranking:
     negatives: FloatArray
 
     @classmethod
-    def of(cls, is_positive: BoolArray, scores: FloatArray) -> "Ranking":
+    def of(cls, is_positive: BoolArray, scores: FloatArray) -> Ranking:
         return cls(np.sort(scores.compress(is_positive)), np.sort(scores.compress(~is_positive)))
 
     def flagged(self, thresholds: Any) -> tuple[IntArray, IntArray]:

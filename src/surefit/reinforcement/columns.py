@@ -22,7 +22,7 @@ HEADERS = {role: (role,) for role in REQUIRED} | {
 }
 _FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
 
-Columns = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 
 
 def find_columns(table: Any, renamed: Mapping[str, Any] | None = None) -> Columns:

@@ -25,7 +25,7 @@ class LearningCurve:
     regret_steps: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
     regret: FloatArray = field(default_factory=lambda: np.zeros(0))
 
-    def __add__(self, later: "LearningCurve") -> "LearningCurve":
+    def __add__(self, later: LearningCurve) -> LearningCurve:
         return LearningCurve(*(np.r_[getattr(self, f.name), getattr(later, f.name)] for f in fields(self)))
 
     def is_consistent(self) -> bool:

@@ -30,7 +30,7 @@ def from_dictionaries(transitions: Any, rewards: Any = None, actions: Names | No
     try:
         counts, targets, reward, done, probability = _unpack(entries)
         next_state = states.index_all(targets)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         _name_the_fault(transitions, states)
         raise
     state = np.repeat(np.arange(len(states)), list(map(len, transitions.values())))
@@ -63,7 +63,7 @@ def _name_the_fault(transitions: Any, states: Names) -> None:
             place = f"state {state!r}, action {action!r}"
             try:
                 targets = _unpack([outcomes])[1]
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise ValueError(
                     f"{place} leads to {outcomes!r}; write (next_state, reward) or"
                     " [(probability, next_state, reward), ...], with True added where the episode ends"

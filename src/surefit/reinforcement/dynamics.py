@@ -57,7 +57,7 @@ class Transitions(NamedTuple):
         totals[filled] = np.add.reduceat(values, self.first[filled])
         return totals
 
-    def weighted(self, weights: Any) -> "Transitions":
+    def weighted(self, weights: Any) -> Transitions:
         """The same outcomes, with probabilities in proportion to `weights`."""
         return self._replace(probability=weights / np.repeat(self.total(weights), np.diff(self.first)))
 

@@ -62,14 +62,14 @@ class DiscreteSpace:
         if self._is_array:
             return tuple(np.ravel(element).tolist())
         values = [element[key] for key in self._keys] if self._keys else element
-        return tuple(map(DiscreteSpace.name, self._parts, values))
+        return tuple(map(DiscreteSpace.name, self._parts, values, strict=True))
 
     def element(self, name: Any) -> Any:
         if not self._parts:
             return name
         if self._is_array:
             return np.array(name, self._space.dtype).reshape(self._space.shape)
-        values = tuple(map(DiscreteSpace.element, self._parts, name))
+        values = tuple(map(DiscreteSpace.element, self._parts, name, strict=True))
         return dict(zip(self._keys, values, strict=True)) if self._keys else values
 
 

@@ -161,7 +161,7 @@ class _TemporalDifference(BaseEstimator):  # type: ignore[misc]
             raise ValueError("policy_ holds an action that its state lacks")
         try:
             state, action = np.array(tuple(self._record), AGENT)[["state", "action"]].item()
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise ValueError("the record of where learning stopped is damaged") from None
         if state != -1 and not (
             0 <= state < shape[0] and 0 <= action < shape[1] and available[state, action]

@@ -29,7 +29,7 @@ class Names:
     labels: tuple[Any, ...]
 
     @staticmethod
-    def given(kind: str, labels: Iterable[Any] | None, count: int) -> "Names":
+    def given(kind: str, labels: Iterable[Any] | None, count: int) -> Names:
         """`count` distinct names; by default, the indices themselves."""
         if labels is None:
             return Names(kind, tuple(range(count)))
@@ -56,7 +56,7 @@ class Names:
     def index(self, name: Any, where: str = "") -> int:
         try:
             return self.indices[name]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             if name in self:
                 return self.indices[plain(name)]
         known = {str(label).casefold(): label for label in self.labels[:10_000]}
@@ -70,7 +70,7 @@ class Names:
         names = names.tolist() if isinstance(names, np.ndarray) else list(names)
         try:
             return np.fromiter(map(self.indices.__getitem__, names), np.int64, len(names))
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return np.array([self.index(name, where) for name in names], np.int64)
 
 
@@ -109,7 +109,10 @@ def format_q_table(
         cells = ("-" if value == -np.inf else f"{value:.6g}" for value in q[s])
         rows.append([text(states.labels[s]), *(c + " *"[int(a == policy[s])] for a, c in enumerate(cells))])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in rows]
+    lines = [
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=True)]).rstrip()
+        for row in rows
+    ]
     if shown < len(states):
         lines.append(f"... and {len(states) - shown:,} more states")
     return "\n".join(lines)

@@ -30,7 +30,7 @@ class Model:
     ends: BoolArray
 
     @staticmethod
-    def of(transitions: Transitions, states: Names, discount: float) -> "Model":
+    def of(transitions: Transitions, states: Names, discount: float) -> Model:
         first, next_state, probability, reward, done = transitions
         arrays = discount * probability * ~done, next_state.copy(), first.astype(np.int32)
         weights = sparse.csr_array(arrays, shape=(len(first) - 1, len(states)))

@@ -24,7 +24,7 @@ class Settings:
     on_policy: bool
 
     @staticmethod
-    def of(learner: Any, usual_exploration: Any, *, on_policy: bool) -> "Settings":
+    def of(learner: Any, usual_exploration: Any, *, on_policy: bool) -> Settings:
         by_visits = _is_auto("learning_rate", learner.learning_rate)
         exploration = (
             usual_exploration if _is_auto("exploration", learner.exploration) else learner.exploration

@@ -69,7 +69,7 @@ def optimum(
     q = model.q_table(found.values)
     values = np.where(found.policy >= 0, q[np.arange(len(q)), found.policy], 0)
     # Where rounding is all that is left, very large values are held to `tol` as a share of themselves.
-    allowed = tol * (max(1, abs(values).max()) if len(found.residuals) < max_iter else 1)
+    allowed = tol * (abs(values).max(initial=1) if len(found.residuals) < max_iter else 1)
     history = found.residuals
     record = Convergence(
         bool(found.error_bound <= allowed), len(history), history[-1], "Bellman residual", history

@@ -46,7 +46,7 @@ class _Table:
     omitted: str
 
     @classmethod
-    def of(cls, exhibit: Exhibit) -> "_Table":
+    def of(cls, exhibit: Exhibit) -> _Table:
         headings = exhibit.headings[:_MOST_COLUMNS]
         rows = exhibit.rows[: min(_MOST_ROWS, _MOST_CELLS // max(len(headings), 1))]
         part = Exhibit(exhibit.title, headings, tuple(row[:_MOST_COLUMNS] for row in rows))

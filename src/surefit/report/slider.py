@@ -27,7 +27,7 @@ class Slider:
     costs: tuple[float, float]
 
     @classmethod
-    def of(cls, study: Study) -> "Slider | None":
+    def of(cls, study: Study) -> Slider | None:
         if not isinstance(study, LogisticStudy) or len(study.classes) != 2:
             return None
         thresholds = np.union1d(np.arange(_STEPS + 1) / _STEPS, study.model.threshold)

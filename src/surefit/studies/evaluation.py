@@ -20,6 +20,8 @@ from surefit.studies.running import study_function, told
 from surefit.tables import Encoding, Note, Target
 from surefit.tables.notes import counted, quoted
 from surefit.tables.spool import gathered_columns
+lazy from surefit.studies.cluster_evaluation import of_clusters
+lazy from surefit.studies.policy_evaluation import of_policy
 
 
 @study_function
@@ -31,8 +33,6 @@ def evaluate(model: Any, source: Any, *, target: str | int | None = None, **opti
     """
     model = open_model(model)
     if is_policy(model):
-        from surefit.studies.policy_evaluation import of_policy
-
         return of_policy(model, source, options)
     if stray := [
         name for name in ("log", "column", "start", "terminal") if options.pop(name, None) is not None
@@ -41,8 +41,6 @@ def evaluate(model: Any, source: Any, *, target: str | int | None = None, **opti
     checking = Checking(model, source, target, options, "Scoring")
     model, table, notes = checking.model, checking.table, list[Note]()
     if (goal := model.encoding.target) is None:
-        from surefit.studies.cluster_evaluation import of_clusters
-
         findings = of_clusters(checking, target)
     else:
         names = checking.first.names

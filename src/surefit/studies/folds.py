@@ -31,7 +31,7 @@ class Scoring:
     rows: IntArray | slice
 
     @staticmethod
-    def of(design: Design, count: int, seed: int) -> "Scoring":
+    def of(design: Design, count: int, seed: int) -> Scoring:
         n, classes = len(design), len(design.target.classes) if design.target else 0
         if not isinstance(design, LargeDesign):
             return Scoring(design, make_folds(n, count, seed, design.y if classes else None), slice(None))

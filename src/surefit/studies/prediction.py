@@ -18,6 +18,7 @@ from surefit.tables import Checked, Dialect, Encoding, LargeTable, Note, Table, 
 from surefit.tables.drift import Comparison
 from surefit.tables.notes import counted, listed
 from surefit.tables.spool import Shelf
+lazy from surefit.studies.places import read_places
 
 _BLOCK_ROWS = 100_000
 
@@ -106,8 +107,6 @@ class Checking:
         for table in self.table.pieces(self._task) if isinstance(self.table, LargeTable) else [self.table]:
             checked = comparison.add(table)
             if getattr(self.model.estimator, "metric", None) == "great_circle":
-                from surefit.studies.places import read_places  # it loads DBSCAN
-
                 read_places(table, *encoding.feature_names)
             usable += len(checked.rows)
             yield table, checked

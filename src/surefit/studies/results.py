@@ -11,7 +11,7 @@ from surefit.storage import TableModel
 from surefit.studies.study import Study
 from surefit.tables import LargeTable, Table, beside
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `dataclass` reads its annotations, which would load a lazy import
     from PIL.Image import Image
 
     from surefit.dbscan import EpsChoice
@@ -107,7 +107,7 @@ class ClusterStudy(TableStudy):
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class KMeansStudy(ClusterStudy):
     #: None if k was given.
-    choice: "KChoice | None"
+    choice: KChoice | None
     #: A sentence for each cluster.
     descriptions: tuple[str, ...]
     #: For each cluster and feature, how many standard deviations its mean lies from the whole table's.
@@ -123,23 +123,23 @@ class DbscanStudy(ClusterStudy):
     #: Whether `X` is latitude and longitude in degrees, and eps is in metres.
     geographic: bool
     #: None if eps was given.
-    choice: "EpsChoice | None"
+    choice: EpsChoice | None
     #: A row for each cluster, in the columns' own units.
     centres: FloatArray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class QLearningStudy(Study):
-    model: "QLearning | Sarsa"
+    model: QLearning | Sarsa
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class QuantizeStudy(Study):
     #: Upright, as height x width x 3 or 4 bytes.
     original: NDArray[Any]
-    quantized: "Quantized"
+    quantized: Quantized
     #: The result, with a palette.
-    image: "Image"
+    image: Image
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from surefit.compute import progress
 from surefit.compute.parameters import check_integer
@@ -28,11 +28,10 @@ from surefit.tables import (
     spool_design,
 )
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result", bound=Study)
 
-
-def study_function(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def study_function[**Arguments, Result: Study](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Make the estimators' warnings the study's own, record its call, and leave its verdict in its model."""
     signature = inspect.signature(function)
 

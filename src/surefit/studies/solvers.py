@@ -18,7 +18,7 @@ def penalty_of(ridge: Any) -> float | None:
         return None
     try:
         return check_number("--ridge", float(ridge), least=0)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"--ridge takes a number of 0 or more, or none to choose one, not {ridge!r}"
         ) from None

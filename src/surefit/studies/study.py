@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from surefit.studies.exhibit import Exhibit
+lazy from surefit.report import notebook_html  # it stands above the studies, so only a notebook loads it
 
 if TYPE_CHECKING:
     from surefit.compute.convergence import Convergence
@@ -36,7 +37,7 @@ class Study:
     numbers: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     columns: dict[str, str] = field(default_factory=dict)
-    convergence: "Convergence | None" = None
+    convergence: Convergence | None = None
     seed: int | None = None
     #: The Python that repeats the study.
     call: str = ""
@@ -60,8 +61,6 @@ class Study:
         return "\n".join([self.title, *self.verdict, *(f"Warning: {text}" for text in self.warnings)])
 
     def _repr_html_(self) -> str:
-        from surefit.report import notebook_html  # it stands above the studies, so only a notebook loads it
-
         return notebook_html(self)
 
 

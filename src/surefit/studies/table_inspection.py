@@ -13,6 +13,7 @@ from surefit.tables import Role, Table
 from surefit.tables.notes import counted, quoted
 from surefit.tables.roles import assign_roles
 from surefit.tables.spellings import MISSING, find_labels
+lazy from surefit.compute.threads import single_threaded_blas
 
 _MOST_NUMBERS = 200
 _MATRIX_ON_SCREEN = 8
@@ -129,8 +130,6 @@ def _cross(left: FloatArray, right: FloatArray) -> Any:
     """`left.T @ right`. Holding BLAS to one thread loads SciPy, which takes longer than a narrow product."""
     if left.shape[1] <= _NARROW:
         return np.einsum("ij,ik->jk", left, right)
-    from surefit.compute.threads import single_threaded_blas
-
     with single_threaded_blas():
         return left.T @ right
 

@@ -141,7 +141,7 @@ class _HeldOut(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return class_scores(self.by_pair, len(self.classes_))
 
     def codes(self) -> IntArray:
-        return class_scores(self.by_pair, len(self.classes_), break_ties=self._break_ties).argmax(axis=1)  # type: ignore[no-any-return]
+        return class_scores(self.by_pair, len(self.classes_), break_ties=self._break_ties).argmax(axis=1)
 
     def predict(self, X: Any) -> NDArray[Any]:
         return self.classes_[self.codes()]

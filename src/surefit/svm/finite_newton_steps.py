@@ -41,7 +41,7 @@ class Work(NamedTuple):
     numbers: IntArray
 
     @staticmethod
-    def of(n_rows: int, n_columns: int) -> "Work":
+    def of(n_rows: int, n_columns: int) -> Work:
         height, stride, size = padded(n_rows, np.float64), padded(n_columns + 1, np.float64), n_columns + 1
         wide = aligned_zeros((height + 2 * size + 3, stride), np.float64)
         long, numbers = aligned_zeros((8, max(height, stride)), np.float64), np.arange(max(height, stride))

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from surefit.svm.placing import Placed, Space
 from surefit.svm.working_set import USUAL_SET
 
 #: Rows to compute kernel values from, or the values themselves.
-Values: TypeAlias = Placed | FloatArray
+type Values = Placed | FloatArray
 
 # A value that is quicker than this is as well computed again as fetched: in one problem, and in many.
 _WORTH_CACHING_NS, _WORTH_SHARING_NS = 3.0, 1.2
@@ -36,7 +35,7 @@ class Gram:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @staticmethod
-    def of_rows(X: Matrix, kernel: Kernel, n_bytes: int) -> "Gram":
+    def of_rows(X: Matrix, kernel: Kernel, n_bytes: int) -> Gram:
         check_no_overflow(X, kernel)
         space = Space(X, kernel)
         quick = space.place(X, np.float32)
@@ -51,7 +50,7 @@ class Gram:
         return Gram(exact, lambda: exact, np.minimum(reach, 1e300), min(typical, 1e150), n_bytes)
 
     @staticmethod
-    def precomputed(matrix: FloatArray) -> "Gram":
+    def precomputed(matrix: FloatArray) -> Gram:
         reach = np.abs(matrix.diagonal())
         return Gram(matrix, lambda: matrix, reach, float(np.median(reach)), 0)
 
@@ -63,7 +62,7 @@ class Gram:
             return False
         return rows.ns_per_value >= _WORTH_SHARING_NS and _matrix_bytes(n, rows) < self.n_bytes
 
-    def stored_if_it_pays(self) -> "Gram":
+    def stored_if_it_pays(self) -> Gram:
         rows, n = self.quick_values, len(self.reach)
         if isinstance(rows, np.ndarray) or not self.is_worth_storing:
             return self

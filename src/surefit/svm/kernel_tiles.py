@@ -61,7 +61,7 @@ class Workspace(NamedTuple):
     panel_row: IntArray
 
     @staticmethod
-    def of(n_columns: int, longest_sparse_row: int | None, dtype: Any) -> "Workspace":
+    def of(n_columns: int, longest_sparse_row: int | None, dtype: Any) -> Workspace:
         width, dense = lane_count(dtype), longest_sparse_row is None
         height = n_columns if longest_sparse_row is None else min(longest_sparse_row * width, n_columns) + 1
         vectors = aligned_zeros((_CHUNK + height, width), dtype)

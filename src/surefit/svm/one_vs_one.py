@@ -5,7 +5,7 @@ Pairs are in the order (0, 1), (0, 2), ..., (1, 2), ..., and a positive decision
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from surefit.svm.gram import Gram
 from surefit.svm.linear_problem import LinearProblem, is_compact
 from surefit.svm.smo import KernelProblem
 from surefit.svm.solution import Problem
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _ROWS_PER_THREAD = 2000  # that a single problem needs to keep a thread busy
 # In problems smaller than these, threads would mostly wait for the interpreter.
@@ -56,7 +53,7 @@ def pair_of(members: list[IntArray], first: int, second: int) -> Pair:
     return Pair(first, second, ids[order], np.where(order < len(members[first]), 1.0, -1.0))
 
 
-def side_by_side(
+def side_by_side[Item, Result](
     solve: Callable[[Item], Result], items: Sequence[Item], n_rows: int, table: Gram | Matrix
 ) -> list[Result]:
     """Solve problems of up to `n_rows` rows: a thread each, or in turn with all the threads on each.

@@ -47,7 +47,7 @@ class Placed:
         self._workspaces: dict[int, Workspace] = {}
 
     def times(
-        self, sources: IntArray, weights: FloatArray, targets: IntArray, others: "Placed | None" = None
+        self, sources: IntArray, weights: FloatArray, targets: IntArray, others: Placed | None = None
     ) -> FloatArray:
         """`weights @ K[sources, targets]`."""
         sums = np.zeros(padded(len(targets), self.dtype))
@@ -60,7 +60,7 @@ class Placed:
         targets: IntArray,
         matrix: FloatArray,
         slots: IntArray,
-        others: "Placed | None" = None,
+        others: Placed | None = None,
     ) -> None:
         """`matrix[slots, : len(targets)] = K[sources, targets]`, spilling into the padding of `matrix`."""
         self._run(sources, others or self, targets, _NO_FLOATS, _NO_FLOATS, slots, matrix)
@@ -73,7 +73,7 @@ class Placed:
             self._workspaces[thread] = Workspace.of(n_columns, self.longest_sparse_row, self.dtype)
         return self._workspaces[thread]
 
-    def _run(self, sources: IntArray, others: "Placed", targets: IntArray, *outputs: Any) -> None:
+    def _run(self, sources: IntArray, others: Placed, targets: IntArray, *outputs: Any) -> None:
         def run(span: slice) -> None:
             work = others.workspace()
             arguments: Any = self.points, sources, others.points, targets[span], *outputs, span.start, work

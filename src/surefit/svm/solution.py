@@ -60,7 +60,7 @@ class InseparableError(ValueError):
     """There is no hard margin. The message is the evidence."""
 
     @staticmethod
-    def after(steps: int) -> "InseparableError":
+    def after(steps: int) -> InseparableError:
         return InseparableError(f"{steps:,} steps found no boundary with every row on its own side")
 
     def between(self, first: object, second: object) -> ValueError:

@@ -123,7 +123,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.convergence_.warn_if_short(self, "Scale the columns, lower C, or raise max_iter or tol.")
         return self
 
-    def _keep(self, training: Training, gamma: float, machines: list["_Machine"]) -> None:
+    def _keep(self, training: Training, gamma: float, machines: list[_Machine]) -> None:
         n_classes = len(training.classes)
         support = np.unique(np.concatenate([machine.ids for machine in machines]))
         support = support[np.argsort(training.codes[support], kind="stable")]
@@ -170,7 +170,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         def finish(decisions: FloatArray) -> IntArray:
             if decisions.shape[1] == 1:
                 return (decisions[:, 0] >= 0).astype(np.intp)
-            return class_scores(decisions, len(self.classes_), break_ties=self.break_ties).argmax(axis=1)  # type: ignore[no-any-return]
+            return class_scores(decisions, len(self.classes_), break_ties=self.break_ties).argmax(axis=1)
 
         codes = self._decide(X, finish, signs_only=True)
         return self.classes_[codes]  # type: ignore[no-any-return]

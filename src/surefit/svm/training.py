@@ -102,7 +102,7 @@ class Training:
     shape: tuple[int, ...]
 
     @staticmethod
-    def of(svc: Any, X: Any, y: Any, sample_weight: Any) -> "Training":
+    def of(svc: Any, X: Any, y: Any, sample_weight: Any) -> Training:
         check_parameters(svc)
         X = check_input(svc, X, reset=True)
         n = X.shape[0]
@@ -118,7 +118,7 @@ class Training:
         )
         return whole if weights.all() else whole.subset(np.flatnonzero(weights))
 
-    def subset(self, rows: IntArray) -> "Training":
+    def subset(self, rows: IntArray) -> Training:
         X = self.X[np.ix_(rows, rows)] if self.svc.kernel == "precomputed" else self.X[rows]
         row_weights = None if self.row_weights is None else self.row_weights[rows]
         parts = self.codes[rows], row_weights, self.weights[rows], self.kept[rows]

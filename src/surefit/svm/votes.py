@@ -15,7 +15,7 @@ def class_scores(decisions: FloatArray, n_classes: int, *, break_ties: bool = Tr
         raise ValueError(f"{n_classes} classes do not make {decisions.shape[1]} pairs; fit the SVC again")
     votes, sums = np.zeros((2, len(decisions), n_classes))
     _count(np.ascontiguousarray(decisions, np.float64), votes, sums)
-    return votes + sums / (3 * (np.abs(sums) + 1)) if break_ties else votes  # type: ignore[no-any-return]
+    return votes + sums / (3 * (np.abs(sums) + 1)) if break_ties else votes
 
 
 @kernel

@@ -140,7 +140,7 @@ class _Parser:
         as_text = _Numbers({}, {})
         try:
             frame = self._parse(numbers)
-        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        except pl.exceptions.ComputeError, pl.exceptions.SchemaError:
             return self.quickly(as_text) if numbers.types else None
         return Grid(
             self.source,

@@ -58,7 +58,7 @@ class Encoding:
     @staticmethod
     def plain(
         columns: Sequence[str], dialect: Dialect, target: Target | None = None, seen: FloatArray | None = None
-    ) -> "Encoding":
+    ) -> Encoding:
         """Numbers as they are, in this order. Later tables are compared with the rows `seen`."""
         profiles = [Profile(name, "a number, as it is") for name in columns]
         if seen is not None:
@@ -86,7 +86,7 @@ class Encoding:
         """For each column, a sentence on what was done with it."""
         return {profile.column: profile.summary for profile in self.profiles}
 
-    def changed(self, features: Sequence[Feature], words: dict[str, str]) -> "Encoding":
+    def changed(self, features: Sequence[Feature], words: dict[str, str]) -> Encoding:
         """With other features, and with `words` added to the story of some columns."""
         profiles = [
             replace(p, summary=f"{p.summary}; {words[p.column]}") if p.column in words else p
@@ -115,7 +115,7 @@ class Encoding:
         """Raise `ValueError` unless the parts agree, as they may not in a file that was altered."""
         try:
             fault = self._fault()
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             fault = "a part has the wrong type"
         if fault:
             raise ValueError(f"the saved encoding is damaged: {fault}")

@@ -24,7 +24,7 @@ def read_excel(source: str, data: bytes, options: ReadOptions, like: Dialect, no
             unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
             limits.check_bytes(source, unpacked, limits.MAX_UNPACKED_BYTES)
         return _read_sheet(source, fastexcel.read_excel(data), options, like, notes)
-    except (zipfile.BadZipFile, fastexcel.FastExcelError):
+    except zipfile.BadZipFile, fastexcel.FastExcelError:
         raise ValueError(
             f"{source} is not a workbook that can be read: it is damaged, has a password, or is another "
             "kind of archive, which must be unpacked first"

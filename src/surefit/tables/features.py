@@ -12,6 +12,7 @@ from surefit.compute.arrays import FloatArray, IntArray
 from surefit.tables import limits
 from surefit.tables.spellings import Labels
 from surefit.tables.values import Values
+lazy from surefit.compute.threads import spread
 
 _BLOCK_CELLS = 2**17
 
@@ -49,8 +50,6 @@ def fill_matrix(
 
     The features of kind "value" come first. `seen` has the keys of each category's known labels.
     """
-    from surefit.compute.threads import spread  # reading a table needs no threads of ours
-
     rows = np.arange(len(values)) if rows is None else rows
     limits.check_cells("the encoded table", len(rows), len(features))
     numeric = [feature for feature in features if feature.kind == "value"]

@@ -24,7 +24,7 @@ from surefit.tables.table import Grid, Table
 _SAMPLE_CELLS = 2_000_000
 
 
-def open_large(source: Any, options: ReadOptions, like: Dialect | None = None) -> "LargeTable | None":
+def open_large(source: Any, options: ReadOptions, like: Dialect | None = None) -> LargeTable | None:
     """The file or files of `source`, if they are large enough to be streamed and of a kind that can be."""
     if not isinstance(source, str | os.PathLike):
         return None

@@ -12,7 +12,7 @@ from surefit.tables.names import Names, distinct_names, unnamed
 from surefit.tables.notes import Note, counted, quoted
 from surefit.tables.options import Dialect, ReadOptions
 
-Row = list[str]
+type Row = list[str]
 
 #: How many rows the layout is judged on.
 HEAD_ROWS = 200

@@ -17,6 +17,7 @@ from surefit.tables.notes import Note, counted
 from surefit.tables.options import Dialect, ReadOptions
 from surefit.tables.sources import Content, as_utf8, fetch
 from surefit.tables.table import Grid, Table
+lazy from surefit.tables.excel import read_excel
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_FORMATS = {
@@ -99,8 +100,6 @@ def read_content(content: Content, options: ReadOptions, like: Dialect, notes: l
     """The first bytes tell the format, since a stream has no extension and a file may have the wrong one."""
     name, data = content.name, content.data
     if data.startswith(_WORKBOOKS):
-        from surefit.tables.excel import read_excel
-
         return read_excel(name, data, options, like, notes)
     if options.sheet is not None:
         raise ValueError(f"--sheet is for workbooks, and {name} is not one")

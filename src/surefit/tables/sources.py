@@ -10,6 +10,11 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+lazy import http.client
+lazy import urllib.parse
+lazy import urllib.request
+
+lazy from charset_normalizer import from_bytes
 
 from surefit.tables import limits
 
@@ -46,8 +51,6 @@ def as_utf8(content: Content) -> bytes:
     data = content.data
     # Valid UTF-8 is kept as it is: charset-normalizer can take "€" for the Windows-1252 "â‚¬".
     if not is_utf8(data):
-        from charset_normalizer import from_bytes
-
         text = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=math.inf).best()
         data = b"\0" if text is None else str(text).encode()
     if b"\0" in data[:8]:
@@ -74,10 +77,6 @@ def _open(path: Path) -> Content:
 
 
 def _download(url: str) -> Content:
-    import http.client
-    import urllib.parse
-    import urllib.request
-
     # The name goes into reports, so it leaves out any password or token.
     parts = urllib.parse.urlsplit(url)
     name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -41,7 +41,7 @@ class Grid:
     def where(self, row: int) -> str:
         return f"{self.source if self.files is None else self.files[row]}, {self.unit} {self.lines[row]}"
 
-    def slice(self, start: int) -> "Grid":
+    def slice(self, start: int) -> Grid:
         """The rows of one file from `start` on."""
         cells = self.cells and (lambda: self.as_typed().slice(start))
         return replace(self, frame=self.frame.slice(start), lines=self.lines[start:], cells=cells)

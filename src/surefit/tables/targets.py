@@ -27,7 +27,7 @@ class Target:
     label_type: str = "number"
 
     @staticmethod
-    def of(name: str, classes: NDArray[Any]) -> "Target":
+    def of(name: str, classes: NDArray[Any]) -> Target:
         """The target of an estimator that was fitted to an array with these `classes_`."""
         label_type = {"b": "boolean", "i": "number", "u": "number", "f": "number"}.get(
             classes.dtype.kind, "text"

@@ -13,6 +13,7 @@ from surefit.tables.parts import PARTS
 from surefit.tables.roles import Role
 from surefit.tables.spellings import Labels, find_labels
 from surefit.tables.table import Table
+lazy from surefit.compute.threads import spread
 
 _BLOCK_CELLS = 2**18
 
@@ -56,8 +57,6 @@ def extract_values(table: Table, roles: Sequence[Role], rows: IntArray | None = 
 
 def _by_rows(columns: list[pl.Series], height: int) -> FloatArray:
     """Transposed in pieces that stay in cache, into NumPy's memory, whose large pages fault less."""
-    from surefit.compute.threads import spread  # reading a table needs no threads of ours
-
     numbers, frame = np.empty((height, len(columns))), pl.DataFrame(columns)
     step = max(_BLOCK_CELLS // max(len(columns), 1), 1024)
 

@@ -8,9 +8,10 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
+lazy import xlsxwriter
 
 from surefit.tables.large_table import LargeTable, open_large
 from surefit.tables.names import Names
@@ -19,8 +20,6 @@ from surefit.tables.options import ReadOptions
 from surefit.tables.outputs import atomic_write, check_outputs
 from surefit.tables.spool import Shelf
 from surefit.tables.table import Table
-
-Piece = TypeVar("Piece", Table, pl.DataFrame)
 
 _FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet")
 _FORMULA = r"^[\t\r]|^\s*[=+\-@]"
@@ -159,7 +158,9 @@ def _decimal(table: Table) -> str:
     return "," if table.dialect.decimal == "," and table.grid.sep not in (None, ",") else "."
 
 
-def _paired(pieces: Iterable[Piece], added: pl.DataFrame | Shelf) -> Iterator[tuple[Piece, pl.DataFrame]]:
+def _paired[Piece: (Table, pl.DataFrame)](
+    pieces: Iterable[Piece], added: pl.DataFrame | Shelf
+) -> Iterator[tuple[Piece, pl.DataFrame]]:
     if isinstance(added, Shelf):
         yield from zip(pieces, added, strict=True)
         return
@@ -227,8 +228,6 @@ def _write_csv(frame: pl.DataFrame, file: Any, sep: str, decimal: str) -> None:
 
 
 def _write_excel(frame: pl.DataFrame, path: Path) -> None:
-    import xlsxwriter
-
     if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS:
         raise ValueError(
             f"{frame.height:,} x {frame.width:,} cells do not fit in a sheet; write .csv or .parquet"
