@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from sklearn import base, metrics
+from sklearn import base
 lazy import pandas
 lazy from dask.delayed import delayed
+lazy from sklearn import metrics
 
 from surefit.compute.inputs import require_weight
 from surefit.compute.partitioning import side_by_side, stand_in, whole_rows

@@ -1,8 +1,8 @@
 """Data with the shape of a sample (its spread, skew and correlations) but no clusters."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
-from scipy.special import ndtri
+lazy from scipy.optimize import isotonic_regression
+lazy from scipy.special import ndtri
 
 from surefit.compute.arrays import FloatArray, IntArray
 

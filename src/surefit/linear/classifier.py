@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+lazy from scipy import special
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.lazy import ClassifierMixin, by_partition

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
+lazy from scipy import special
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.convergence import Convergence

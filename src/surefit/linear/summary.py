@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 lazy import polars
+lazy from scipy import special
 
 from surefit.compute.arrays import FloatArray
 from surefit.compute.text import printable

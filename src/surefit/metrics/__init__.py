@@ -1,7 +1,7 @@
 """Errors, log loss, covariance and correlation, and the silhouette. The three links are SciPy's."""
 
-from scipy.special import expit as sigmoid
-from scipy.special import logit, softmax
+lazy from scipy.special import expit as sigmoid
+lazy from scipy.special import logit, softmax
 
 from surefit.metrics.association import correlation, covariance
 from surefit.metrics.errors import (

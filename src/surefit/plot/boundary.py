@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from scipy import special
+lazy from scipy import special
 
 from surefit.compute.arrays import BoolArray, FloatArray, dense_rows
 from surefit.plot.cells import Shading, named_cells

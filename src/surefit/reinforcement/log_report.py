@@ -8,7 +8,7 @@ and compares what that policy claims with what it delivers in the world that the
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+lazy from scipy import optimize, special
 
 from surefit.compute import progress
 from surefit.compute.arrays import FloatArray, IntArray

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy import special
+lazy from scipy import special
 
 from surefit import plot
 from surefit.compute.arrays import FloatArray

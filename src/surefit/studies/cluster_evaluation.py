@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
+lazy from sklearn.metrics import adjusted_rand_score
 
 from surefit.studies.exhibit import Share, exhibit
 from surefit.studies.kmeans_study import OUTLYING, sampled_silhouettes

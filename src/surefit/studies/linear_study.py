@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
+lazy from scipy import special
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.threads import single_threaded_blas

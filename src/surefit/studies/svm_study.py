@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 from sklearn.base import clone
+lazy from scipy import optimize
 
 from surefit.compute.arrays import FloatArray, IntArray
 from surefit.compute.parameters import check_choice, check_integer, check_number

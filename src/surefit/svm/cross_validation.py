@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.model_selection import check_cv
+lazy from sklearn.model_selection import check_cv
 
 from surefit.compute import progress
 from surefit.compute.arrays import BoolArray, FloatArray, IntArray, Matrix

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import check_scoring
+lazy from sklearn.metrics import check_scoring
 
 from surefit.compute.arrays import BoolArray, FloatArray, IntArray
 from surefit.compute.parameters import check_integer, check_number, random_generator
