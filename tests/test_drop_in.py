@@ -95,3 +95,12 @@ def test_distances_come_as_the_frame_that_was_asked_for(name, library):
     assert_allclose(ours.to_numpy(), plain.transform(X))
     with config_context(transform_output=library.__name__):
         assert plain.transform(X).equals(ours)
+
+
+@pytest.mark.parametrize("name", ["Ridge", "LogisticRegression"])
+def test_each_of_their_solvers_is_accepted_and_changes_nothing(name):
+    (choices,) = getattr(linear_model, name)._parameter_constraints["solver"]
+    rows, target = [[0.0], [1.0], [2.0], [3.0]], [0, 1, 0, 1]
+    expected = getattr(surefit, name)().fit(rows, target).coef_
+    for solver in choices.options:
+        assert_array_equal(getattr(surefit, name)(solver=solver).fit(rows, target).coef_, expected)

@@ -27,7 +27,7 @@ def frames(columns):
 )
 def test_every_layout_gives_the_rows_that_scikit_learn_would(monkeypatch, n, kinds):
     monkeypatch.setattr(by_column, "_TALL", {"pandas": 500, "polars": 500})
-    monkeypatch.setattr(by_column, "_PIECE_BYTES", 1)
+    monkeypatch.setattr(by_column, "_PIECE_BYTES", (1, 1))
     rng = np.random.default_rng(n)
     pandas, polars = frames([(100 * rng.random(n + 3)).astype(kind) for kind in kinds])
     fortran = np.asfortranarray(pandas)

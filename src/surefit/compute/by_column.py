@@ -15,7 +15,7 @@ from surefit.compute.jit import kernel
 from surefit.compute.threads import spread
 from surefit.compute.vector_type import operation
 
-_PIECE_BYTES = 2**21
+_PIECE_BYTES = 2**19, 2**21  # small pieces stay in cache, and large ones cost less to hand out
 _RUN = 256  # rows read from a column before moving on: long enough for the prefetcher
 #: With fewer rows, copying a frame costs less than asking for each of its columns.
 _TALL = {"pandas": 100_000, "polars": 10_000}
@@ -39,7 +39,8 @@ class Columns:
 
     def pieces(self, least_rows: int = 1) -> list[slice]:
         (n, d), size = self.shape, self.dtype.itemsize
-        height = max(_PIECE_BYTES // (d * size), least_rows)
+        piece_bytes = min(max(n * d * size // 8, _PIECE_BYTES[0]), _PIECE_BYTES[1])
+        height = max(piece_bytes // (d * size), least_rows)
         height += -height % _RUN
         return [slice(start, min(start + height, n)) for start in range(0, n, height)]
 

@@ -21,7 +21,17 @@ from surefit.linear.prediction import require_fitted
 from surefit.linear.separation import SEPARATED, SeparationWarning
 from surefit.linear.summary import Summary, column_names
 
-_SOLVERS = "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+_SOLVERS = (
+    "auto",
+    "lbfgs",
+    "liblinear",
+    "newton-cd",
+    "newton-cd-gram",
+    "newton-cg",
+    "newton-cholesky",
+    "sag",
+    "saga",
+)
 
 
 class LogisticRegression(LogLossClassifier):
@@ -73,7 +83,7 @@ class LogisticRegression(LogLossClassifier):
         intercept_scaling: float = 1,
         class_weight: Any = None,
         random_state: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         max_iter: int = 300,
         verbose: int = 0,
         warm_start: bool = False,
