@@ -1,7 +1,7 @@
 """The three ways in which Python becomes machine code here: `@kernel`, `@inline` and `@by_layout`.
 
 Compiled code releases the GIL, divides by zero as NumPy does, and has no bounds checks. It cannot
-allocate or return an array unless it asks to, which spares it all reference counting.
+allocate or return an array, which spares it all reference counting.
 """
 
 import functools
@@ -14,15 +14,14 @@ from typing import Any, cast, overload
 import numba
 from numba import extending, types
 
-from surefit.compute.inline_compiler import InlineCompiler
 from surefit.compute.kernel_cache import KernelCache
+from surefit.compute.pipelines import InlineCompiler, KernelCompiler
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 INLINE_OPTIONS = {
     **_OPTIONS,
     "forceinline": True,
     "no_cpython_wrapper": True,
-    "_nrt": False,
     "pipeline_class": InlineCompiler,
 }
 
@@ -35,18 +34,15 @@ def _fastmath(reorder: bool) -> set[str]:
 @overload
 def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel[Function: Callable[..., Any]](
-    *, reorder: bool = False, allocates: bool = False
-) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, reorder: bool = False, allocates: bool = False) -> Any:
+def kernel[Function: Callable[..., Any]](*, reorder: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, reorder: bool = False) -> Any:
     """Compile a function for Python to call, on first use, and keep the result on disk.
 
-    `reorder` lets sums be regrouped, so that plain loops vectorise. `allocates` allows `np.empty`,
-    `np.dot` and returning arrays.
+    `reorder` lets sums be regrouped, so that plain loops vectorise.
     """
     if function is None:
-        return functools.partial(kernel, reorder=reorder, allocates=allocates)
-    dispatcher = numba.njit(fastmath=_fastmath(reorder), _nrt=allocates, **_OPTIONS)(function)
+        return functools.partial(kernel, reorder=reorder)
+    dispatcher = numba.njit(fastmath=_fastmath(reorder), pipeline_class=KernelCompiler, **_OPTIONS)(function)
     if os.path.isfile(function.__code__.co_filename):
         dispatcher._cache = KernelCache(function)
     dispatcher.compile = _garbage_kept()(dispatcher.compile)
