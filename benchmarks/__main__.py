@@ -5,7 +5,6 @@ import sys
 
 from benchmarks import chart, page
 from benchmarks.contender import Timing, measure
-from benchmarks.instructions import HELD_TO_AVX2
 from benchmarks.row import OURS, Row, all_rows
 
 #: A row for each set of kernels that a first call has to compile.
@@ -31,9 +30,7 @@ def run_row(row: Row, only: list[str] | None, quick: bool) -> bool:
         return OURS not in timings
     ratio, answer = page.verdict(row, ours, peers)
     print(f"  {ratio}, target {row.target}; equal answer? {answer}".replace("**", ""), flush=True)
-    if only is None and HELD_TO_AVX2:
-        page.record_avx2(row, ratio, answer)
-    elif only is None:
+    if only is None:
         page.record(row, timings, first_calls(row) if row.name in FIRST_CALLS and not quick else [])
     return True
 

@@ -2,8 +2,6 @@
 
 import os
 
-HELD_TO_AVX2 = os.environ.get("AVX2") == "1"
-
 #: Each library's own switch.
 _AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
@@ -20,5 +18,5 @@ def choose() -> None:
     """Call this before any numerical library is imported."""
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they hold BLAS to older instructions
         os.environ.pop(variable, None)
-    if HELD_TO_AVX2:
+    if os.environ.get("AVX2") == "1":
         os.environ.update(_AVX2)

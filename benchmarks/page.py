@@ -58,8 +58,7 @@ def record(row: Row, timings: dict[str, Timing | str], first_calls: list[float])
     target = f"{row.target:g}x" if row.target else ""
     peers = "<br>".join(describe(row, name, timing) for name, timing in timings.items() if name != OURS)
     text = PAGE.read_text()
-    avx2 = _cells(text, "ratios", row.name)[4:5] or [""]
-    text = _set_line(text, "ratios", [row.name, row.job, ratio, target, *avx2, answer])
+    text = _set_line(text, "ratios", [row.name, row.job, ratio, target, answer])
     detail = [
         row.name,
         describe(row, "", ours).strip(),
@@ -68,13 +67,6 @@ def record(row: Row, timings: dict[str, Timing | str], first_calls: list[float])
     ]
     text = _set_line(text, "times", detail)
     PAGE.write_text(_replace(text, "machine", _machine()))
-
-
-def record_avx2(row: Row, ratio: str, answer: str) -> None:
-    text = PAGE.read_text()
-    cells = _cells(text, "ratios", row.name)
-    cells[4] = ratio.replace("**", "") + " (a worse answer)" * answer.startswith("**no")
-    PAGE.write_text(_set_line(text, "ratios", cells))
 
 
 def sweep_line(cell: Row, timings: dict[str, Timing]) -> str:
