@@ -37,7 +37,7 @@ class Learner:
 
 
 def ridge_objective(data, model):
-    return linear.squared_error(data, model) + float(np.square(model.coef_).sum())
+    return linear.squared_error(data, model) + float(np.square(model.coef_, dtype=np.float64).sum())
 
 
 def predicted_error(data, model):

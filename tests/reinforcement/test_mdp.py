@@ -165,4 +165,4 @@ except ImportError as error:
     print(error)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert result.stdout.splitlines() == ["0.0", "this needs Gymnasium: pip install 'surefit[gym]'"]
+    assert result.stdout.splitlines() == ["0.0", "this needs Gymnasium: pip install gymnasium"]

@@ -1,12 +1,12 @@
 """Mini-batch k-means (Sculley, 2010): each centre is the running mean of the rows it has been given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from surefit.compute import progress
-from surefit.compute.arrays import FloatArray, Matrix, dense_rows, read_only
+from surefit.compute.arrays import FloatArray, IntArray, Matrix, dense_rows, read_only
 from surefit.compute.convergence import Convergence
 from surefit.compute.inputs import check_rows
 from surefit.compute.parameters import check_flag, check_integer, check_number, random_generator
@@ -14,7 +14,7 @@ from surefit.kmeans.assignment import Assignment
 from surefit.kmeans.lloyd import lloyd
 from surefit.kmeans.model import CentreModel
 from surefit.kmeans.narrowing import Narrowing
-from surefit.kmeans.search import nearest_centres
+from surefit.kmeans.search import Search
 from surefit.kmeans.start import starting_centres
 from surefit.kmeans.sums import Sums, own_squares, weighty
 
@@ -27,12 +27,14 @@ _ROWS_PER_CENTRE = 500
 class _RunningMeans:
     centres: FloatArray
     seen: FloatArray  # the weight that each centre is the mean of
+    _batch: Matrix = None
+    _search: Search = field(init=False)
 
     def step(self, batch: Matrix, weights: FloatArray | None, starved: float) -> tuple[float, float, float]:
         """Return the batch's mean inertia, the share of it that this step removed, and the squared shift."""
         narrowing = Narrowing(batch)
         batch, earlier = narrowing.rows, narrowing.narrow(self.centres)
-        labels = nearest_centres(batch, earlier)
+        labels = self._labels(batch, earlier)
         sums = Sums.of(batch, weights, labels, earlier)
         arrived, inertia = sums.weights, float(sums.squares.sum())
         self.seen = self.seen + arrived
@@ -48,6 +50,14 @@ class _RunningMeans:
         self.centres = narrowing.widen(centres, self.centres, kept)
         removed = arrived @ (rates * (2 - rates) * squares)
         return float(inertia / arrived.sum()), removed / inertia if inertia else 0.0, rates**2 @ squares
+
+    def _labels(self, batch: Matrix, centres: FloatArray) -> IntArray:
+        """A small table is its own every batch, and keeps its bounds from one step to the next."""
+        if self._batch is batch:
+            self._search.move_to(centres)
+        else:
+            self._batch, self._search = batch, Search(batch, None, centres, once=True)
+        return self._search.labels
 
 
 class MiniBatchKMeans(CentreModel):
@@ -194,7 +204,8 @@ class MiniBatchKMeans(CentreModel):
             picks: Any = slice(None) if size == n else np.sort(rng.integers(n, size=size))
             picks = picks if kept is None else kept[picks]
             batch_weights = None if weights is None else read_only(weights[picks])
-            inertia, removed, shift = means.step(X[picks], batch_weights, self.reassignment_ratio)
+            batch = X if isinstance(picks, slice) else X[picks]
+            inertia, removed, shift = means.step(batch, batch_weights, self.reassignment_ratio)
             history.append(removed)
             smoothed = inertia if smoothed is None else smoothed + memory * (inertia - smoothed)
             lowest, stale = (smoothed, 0) if smoothed < lowest * (1 - 1e-4) else (lowest, stale + 1)

@@ -21,7 +21,7 @@ def require_gymnasium() -> Any:
     try:
         import gymnasium
     except ImportError:
-        raise ImportError("this needs Gymnasium: pip install 'surefit[gym]'") from None
+        raise ImportError("this needs Gymnasium: pip install gymnasium") from None
     return gymnasium
 
 
