@@ -56,7 +56,7 @@ def run(row_name: str, contender: str, result: str, once: bool) -> None:
     if not once and min(times) < LONG_SECONDS / 10:  # again, now that imports will not count
         answer, before = None, _reset_peak_memory()
         answer = call()
-    extra = None if before is None else _megabytes("VmHWM") - before
+    extra = None if before is None else max(_megabytes("VmHWM") - before, 0)
     Path(result).write_bytes(pickle.dumps(Timing(min(times), extra, row.objective(data, answer))))
 
 
