@@ -2,6 +2,7 @@
 
 import argparse
 import timeit
+import warnings
 
 from benchmarks import page
 from benchmarks.row import OURS, Row, all_rows
@@ -29,6 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.threads", description=__doc__)
     parser.add_argument("rows", nargs="*", help="time just these, and write nothing")
     chosen, rows, results = parser.parse_args().rows, all_rows(), {}
+    warnings.simplefilter("ignore")  # some rows stop at a fixed number of iterations
     for name in chosen or LARGE.split():
         times, same = times_by_threads(rows[name])
         if not same:
