@@ -77,3 +77,13 @@ def test_empty_columns_change_nothing_in_a_sparse_fit():
     padded = sparse.hstack([sparse.csr_array((200, 2500)), X], "csr")
     narrow, wide = (MiniBatchKMeans(5, random_state=0).fit(rows).cluster_centers_ for rows in (X, padded))
     np.testing.assert_allclose(wide, np.c_[np.zeros((5, 2500)), narrow], atol=1e-12)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(300) % 3])
+def test_bounds_kept_between_steps_change_nothing(weights):
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    kept = MiniBatchKMeans(6, init=X[:6]).fit(X, sample_weight=weights)
+    afresh = MiniBatchKMeans(6, init=X[:6])
+    for _ in range(kept.n_steps_):
+        afresh.partial_fit(X, sample_weight=weights)
+    np.testing.assert_allclose(kept.cluster_centers_, afresh.cluster_centers_, rtol=1e-12)

@@ -60,6 +60,14 @@ class _RunningMeans:
         return self._search.labels
 
 
+def _picked(
+    X: Matrix, weights: FloatArray | None, kept: IntArray | None, picks: IntArray | slice
+) -> tuple[Matrix, FloatArray | None]:
+    """Rows and their weights, by their places among those `kept`."""
+    picks = picks if kept is None else kept[picks]
+    return X[picks], None if weights is None else read_only(weights[picks])
+
+
 class MiniBatchKMeans(CentreModel):
     """k-means from small random batches, or from a stream by `partial_fit`.
 
@@ -194,6 +202,7 @@ class MiniBatchKMeans(CentreModel):
         kept = weighty(weights)
         n = X.shape[0] if kept is None else len(kept)
         size = min(self.batch_size, n)
+        whole = _picked(X, weights, kept, slice(None)) if size == n else None
         most_steps = self.max_iter * n // size
         least_steps = min(_ROWS_PER_CENTRE * self.n_clusters // size, most_steps // 2)
         memory = max(2 * size / (n + size), 0.1)
@@ -201,11 +210,8 @@ class MiniBatchKMeans(CentreModel):
         history: list[float] = []
         converged = False
         while not converged and len(history) < most_steps:
-            picks: Any = slice(None) if size == n else np.sort(rng.integers(n, size=size))
-            picks = picks if kept is None else kept[picks]
-            batch_weights = None if weights is None else read_only(weights[picks])
-            batch = X if isinstance(picks, slice) else X[picks]
-            inertia, removed, shift = means.step(batch, batch_weights, self.reassignment_ratio)
+            batch = whole or _picked(X, weights, kept, np.sort(rng.integers(n, size=size)))
+            inertia, removed, shift = means.step(*batch, self.reassignment_ratio)
             history.append(removed)
             smoothed = inertia if smoothed is None else smoothed + memory * (inertia - smoothed)
             lowest, stale = (smoothed, 0) if smoothed < lowest * (1 - 1e-4) else (lowest, stale + 1)
