@@ -99,13 +99,10 @@ def record_threads(results: dict[str, dict[int, float]]) -> None:
 
 
 def ratio_of(row: str) -> float:
-    return float(_cells(PAGE.read_text(), "ratios", row)[2].split("x")[0].strip("*").replace(",", ""))
-
-
-def _cells(text: str, table: str, row: str) -> list[str]:
-    """A row's cells, or none if it has no line yet."""
-    lines = [line for line in _section(text, table).splitlines() if line.startswith(f"| {row} |")]
-    return [cell.strip() for line in lines for cell in line.split("|")[1:-1]]
+    (line,) = (
+        line for line in _section(PAGE.read_text(), "ratios").splitlines() if line.startswith(f"| {row} |")
+    )
+    return float(line.split("|")[3].split("x")[0].strip(" *").replace(",", ""))
 
 
 def _section(text: str, name: str) -> str:
